@@ -1,0 +1,128 @@
+//===- FuseOps.cpp - The fuse dialect -------------------------------------===//
+
+#include "fuse/Dialect/FuseOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+#include "fuse/Dialect/FuseDialect.cpp.inc"
+#include "fuse/Dialect/FuseEnums.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "fuse/Dialect/FuseOps.cpp.inc"
+
+void FuseDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "fuse/Dialect/FuseOps.cpp.inc"
+      >();
+}
+
+void RowwiseOp::build(OpBuilder &builder, OperationState &state,
+                      ValueRange inputs, ValueRange outputs,
+                      ArrayRef<AffineMap> indexingMaps, int64_t rowRank) {
+  SmallVector<Type> resultTypes = llvm::filter_to_vector(
+      outputs.getTypes(), llvm::IsaPred<RankedTensorType>);
+  build(builder, state, resultTypes, inputs, outputs,
+        builder.getAffineMapArrayAttr(indexingMaps), rowRank);
+  Block &body = state.regions.front()->emplaceBlock();
+  for (Value input : inputs)
+    body.addArgument(getElementTypeOrSelf(input), input.getLoc());
+}
+
+AffineMap RowwiseOp::getIndexingMap(OpOperand &operand) {
+  return cast<AffineMapAttr>(getIndexingMaps()[operand.getOperandNumber()])
+      .getValue();
+}
+
+unsigned RowwiseOp::getNumLoops() {
+  return cast<AffineMapAttr>(getIndexingMaps()[0]).getValue().getNumDims();
+}
+
+SmallVector<int64_t> RowwiseOp::getStaticLoopSizes() {
+  SmallVector<int64_t> sizes(getNumLoops(), ShapedType::kDynamic);
+  for (OpOperand &operand : (*this)->getOpOperands())
+    for (auto [index, size] :
+         llvm::zip(getIndexingMap(operand).getResults(),
+                   cast<ShapedType>(operand.get().getType()).getShape()))
+      if (auto loop = dyn_cast<AffineDimExpr>(index);
+          loop && ShapedType::isStatic(size))
+        sizes[loop.getPosition()] = size;
+  return sizes;
+}
+
+static OpFoldResult createDim(OpBuilder &builder, Location loc, Value shaped,
+                              int64_t dim) {
+  if (isa<MemRefType>(shaped.getType()))
+    return memref::getMixedSize(builder, loc, shaped, dim);
+  return tensor::getMixedSize(builder, loc, shaped, dim);
+}
+
+SmallVector<OpFoldResult> RowwiseOp::createLoopSizes(OpBuilder &builder) {
+  SmallVector<OpFoldResult> sizes;
+  for (int64_t size : getStaticLoopSizes())
+    sizes.push_back(ShapedType::isStatic(size) ? builder.getIndexAttr(size)
+                                               : OpFoldResult());
+  for (OpOperand &operand : (*this)->getOpOperands())
+    for (auto [dim, index] :
+         llvm::enumerate(getIndexingMap(operand).getResults()))
+      if (auto loop = dyn_cast<AffineDimExpr>(index);
+          loop && !sizes[loop.getPosition()])
+        sizes[loop.getPosition()] =
+            createDim(builder, getLoc(), operand.get(), int64_t(dim));
+  return sizes;
+}
+
+std::optional<unsigned> RowwiseOp::getPartsDim(OpOperand &output) {
+  for (auto [dim, index] : llvm::enumerate(getIndexingMap(output).getResults()))
+    if (isa<AffineSymbolExpr>(index))
+      return dim;
+  return std::nullopt;
+}
+
+OperandRange RowwiseOp::getYieldedValues(OpOperand &output) {
+  auto countParts = [&](OpOperand &operand) -> int64_t {
+    std::optional<unsigned> dim = getPartsDim(operand);
+    return dim ? cast<ShapedType>(operand.get().getType()).getDimSize(*dim) : 1;
+  };
+  int64_t first = 0;
+  for (OpOperand &earlier : getOutputsMutable())
+    if (earlier.getOperandNumber() < output.getOperandNumber())
+      first += countParts(earlier);
+  return getBody()->getTerminator()->getOperands().slice(first,
+                                                         countParts(output));
+}
+
+void RowwiseOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  for (OpOperand &operand : (*this)->getOpOperands()) {
+    if (!isa<MemRefType>(operand.get().getType()))
+      continue;
+    if (isDpsInit(&operand))
+      effects.emplace_back(MemoryEffects::Write::get(), &operand);
+    else
+      effects.emplace_back(MemoryEffects::Read::get(), &operand);
+  }
+}
+
+LogicalResult
+RowwiseOp::reifyResultShapes(OpBuilder &builder,
+                             ReifiedRankedShapedTypeDims &shapes) {
+  for (Value output : getOutputs().take_front(getNumResults()))
+    shapes.push_back(tensor::getMixedSizes(builder, getLoc(), output));
+  return success();
+}
+
+LogicalResult GeluOp::verify() {
+  if (getForm() == GeluForm::Erf && getCubic())
+    return emitOpError("has a 'cubic' constant, but only the tanh form does");
+  return success();
+}

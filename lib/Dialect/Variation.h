@@ -1,0 +1,47 @@
+//===- Variation.h - What a value of a body varies with ---------*- C++ -*-===//
+
+#ifndef FUSE_LIB_DIALECT_VARIATION_H
+#define FUSE_LIB_DIALECT_VARIATION_H
+
+#include "fuse/Dialect/FuseOps.h"
+
+namespace mlir::fuse {
+
+/// A set of two directions: from row to row, and along the row.
+enum class Variation : uint8_t {
+  Uniform = 0,
+  PerRow = 1,
+  PerColumn = 2,
+  PerElement = 3,
+};
+
+inline Variation operator|(Variation a, Variation b) {
+  return Variation(unsigned(a) | unsigned(b));
+}
+
+/// Whether `a` varies in every direction that `b` does.
+inline bool covers(Variation a, Variation b) { return (a | b) == a; }
+
+/// The directions in which the map of `operand` moves. Loops of static size 1
+/// do not count.
+Variation getVariation(RowwiseOp op, OpOperand &operand);
+
+/// The variation of each value of a body, as the body stands at construction.
+class VariationAnalysis {
+public:
+  explicit VariationAnalysis(RowwiseOp op);
+
+  /// Values from above the op are uniform.
+  Variation get(Value value) const { return variations.lookup(value); }
+
+  /// Whether `value` is, or depends on, a `fuse.column_sum`.
+  bool followsColumnSum(Value value) const { return summed.contains(value); }
+
+private:
+  DenseMap<Value, Variation> variations;
+  DenseSet<Value> summed;
+};
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_DIALECT_VARIATION_H

@@ -1,0 +1,5 @@
+//===- fuse-opt.cpp - The entry point of fuse-opt -------------------------===//
+
+#include "Tools/Tools.h"
+
+int main(int argc, char **argv) { return fuseOptMain(argc, argv); }
