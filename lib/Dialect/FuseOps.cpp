@@ -2,13 +2,16 @@
 
 #include "fuse/Dialect/FuseOps.h"
 
+#include "Dialect/Bytecode.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/TilingInterface.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -24,6 +27,9 @@ void FuseDialect::initialize() {
 #define GET_OP_LIST
 #include "fuse/Dialect/FuseOps.cpp.inc"
       >();
+  addInterface(createBytecodeInterface(this));
+  declarePromisedInterface<bufferization::BufferizableOpInterface, RowwiseOp>();
+  declarePromisedInterface<TilingInterface, RowwiseOp>();
 }
 
 void RowwiseOp::build(OpBuilder &builder, OperationState &state,

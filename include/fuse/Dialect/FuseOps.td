@@ -14,6 +14,12 @@ def Fuse_Dialect : Dialect {
   let name = "fuse";
   let cppNamespace = "::mlir::fuse";
   let summary = "Row-wise computations that become one kernel each";
+  let description = [{
+    `fuse.rowwise` holds what one kernel computes. The other ops live in its
+    body: two reductions, and the named *idioms* RMSNorm, SiLU and GELU.
+    Variants such as a residual add, a weight or a cast are ordinary `arith`
+    and `math` ops beside them.
+  }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::math::MathDialect",
                            "::mlir::memref::MemRefDialect",
@@ -62,9 +68,11 @@ def Fuse_RowwiseOp : Fuse_Op<"rowwise", [
 
     Constraints:
 
-    - Operands are all ranked tensors or all strided memrefs.
+    - Operands are all ranked tensors or all strided memrefs, of integers or
+      floats. There is at least one output.
     - Each indexing map is a projected permutation, in which a dimension of
-      size 1 may be indexed by 0. Each loop indexes some operand.
+      size 1 may be indexed by 0. Each loop indexes some operand, and operands
+      agree on its size.
     - The body has one argument for each input. Outputs are never read.
     - The body holds scalar elementwise `arith` and `math` ops, and the ops of
       this dialect. It may use scalars defined above it.
@@ -138,6 +146,9 @@ def Fuse_RowwiseOp : Fuse_Op<"rowwise", [
 def Fuse_YieldOp : Fuse_Op<"yield", [Pure, ReturnLike, Terminator,
                                      HasParent<"RowwiseOp">]> {
   let summary = "Gives one value for each part of each output";
+  let description = [{
+    Ends the body of a `fuse.rowwise`. Each value has its output's element type.
+  }];
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";
 }

@@ -1,0 +1,65 @@
+//===- Bufferization.cpp - One-shot bufferization of fuse.rowwise ---------===//
+
+#include "fuse/Dialect/FuseOps.h"
+#include "fuse/Dialect/Interfaces.h"
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
+#include "mlir/Dialect/Bufferization/IR/DstBufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
+
+using namespace mlir;
+using namespace mlir::bufferization;
+using namespace mlir::fuse;
+
+namespace {
+
+struct RowwiseBufferization
+    : DstBufferizableOpInterfaceExternalModel<RowwiseBufferization, RowwiseOp> {
+  bool bufferizesToMemoryRead(Operation *op, OpOperand &operand,
+                              const AnalysisState &) const {
+    return cast<RowwiseOp>(op).isDpsInput(&operand);
+  }
+
+  /// An output may overwrite an input if each point of the iteration space has
+  /// an element of its own, and it is the same one in both.
+  bool bufferizesToElementwiseAccess(Operation *op, const AnalysisState &,
+                                     ArrayRef<OpOperand *> operands) const {
+    auto rowwise = cast<RowwiseOp>(op);
+    if (operands.empty())
+      return true;
+    AffineMap map = rowwise.getIndexingMap(*operands.front());
+    for (auto [loop, size] : llvm::enumerate(rowwise.getStaticLoopSizes()))
+      if (size != 1 && !map.isFunctionOfDim(loop))
+        return false;
+    return llvm::all_of(operands, [&](OpOperand *operand) {
+      return rowwise.getIndexingMap(*operand) == map;
+    });
+  }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options,
+                          BufferizationState &state) const {
+    auto rowwise = cast<RowwiseOp>(op);
+    SmallVector<Value> buffers;
+    for (Value tensor : op->getOperands()) {
+      FailureOr<Value> buffer = getBuffer(rewriter, tensor, options, state);
+      if (failed(buffer))
+        return failure();
+      buffers.push_back(*buffer);
+    }
+    auto bufferized = cast<RowwiseOp>(
+        cloneWithoutRegions(rewriter, op, /*newResultTypes=*/{}, buffers));
+    rewriter.inlineRegionBefore(rowwise.getRegion(), bufferized.getRegion(),
+                                bufferized.getRegion().begin());
+    replaceOpWithBufferizedValues(rewriter, op, bufferized.getOutputs());
+    return success();
+  }
+};
+
+} // namespace
+
+void fuse::registerBufferizableOpInterfaceExternalModels(
+    DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, FuseDialect *) {
+    RowwiseOp::attachInterface<RowwiseBufferization>(*context);
+  });
+}
