@@ -1,0 +1,34 @@
+//===- Legalize.h - Arithmetic that every chip gets right -------*- C++ -*-===//
+
+#ifndef FUSE_LIB_TARGET_LEGALIZE_H
+#define FUSE_LIB_TARGET_LEGALIZE_H
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace mlir::fuse {
+
+/// What LLVM compiles to instructions that round to nearest even.
+struct FloatSupport {
+  /// Between f16 and f32.
+  bool f16Conversion = false;
+  /// From f32 to bf16. The other way is always a shift.
+  bool bf16Truncation = false;
+  /// Add, subtract, multiply, negate, absolute value, minimum and maximum.
+  bool f16Arithmetic = false;
+  bool bf16Arithmetic = false;
+  /// Optional. Creates the i8 bits of the f32 `value` rounded to an 8-bit
+  /// `type`, as scalars or vectors, or returns null to leave it to software.
+  llvm::function_ref<Value(ImplicitLocOpBuilder &, Value value, FloatType type)>
+      truncateToByte;
+};
+
+/// Leaves floats narrower than f32 only in ops that move them and in those of
+/// `support`. Any other op computes in f32 and rounds once. Also drops
+/// fast-math flags, and expands the ops that neither LLVM nor a math library
+/// has. Reports float types that cannot be handled.
+LogicalResult legalizeArithmetic(gpu::GPUModuleOp module,
+                                 const FloatSupport &support);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_TARGET_LEGALIZE_H
