@@ -135,7 +135,7 @@ public:
 
   /// Fills each element of `seconds` with the mean time of `work` over
   /// `repeats` runs back to back, after a run to warm up. A GPU is timed by
-  /// events on a stream of its own. CUDA replays a graph of the runs where they
+  /// events on a stream of its own. It replays a graph of the runs where they
   /// can be captured, which leaves out the host's time; so `work` may be called
   /// fewer times than it runs.
   virtual FuseStatus measure(const Work &work, int64_t repeats,

@@ -1,0 +1,268 @@
+//===- CudaDevice.cpp - Running kernels on NVIDIA GPUs --------------------===//
+//
+// Kernels are loaded as libraries, which belong to no context, so one load
+// serves every context of a device. A call runs in the first of these that
+// exists: its stream's context, the one that allocated its buffers, the current
+// one if that is on the device, and the device's primary context.
+//
+//===----------------------------------------------------------------------===//
+
+#include "core/GpuDevice.h"
+#include "core/Message.h"
+#include "cuda/CudaDriver.h"
+
+#include <atomic>
+#include <limits>
+#include <mutex>
+
+using namespace mlir::fuse;
+using namespace mlir::fuse::runtime;
+
+constexpr int64_t kMaxPortableClusterSize = 8;
+constexpr int64_t kMaxBlocks = std::numeric_limits<int32_t>::max();
+
+namespace {
+struct CudaKernel : LoadedKernel {
+  CudaKernel(const CudaDriver &cuda, const FuseKernel &info)
+      : LoadedKernel(info), cuda(cuda) {}
+  ~CudaKernel() override {
+    auto unload = [&] {
+      cuda.callQuietly(cuda.unloadLibrary, library);
+      return FUSE_OK;
+    };
+    if (library)
+      (void)ignoringCapture(cuda, unload);
+  }
+
+  const CudaDriver &cuda;
+  void *library = nullptr;
+  void *handle = nullptr;
+};
+
+/// A launch of `blocks` blocks, as the driver wants it described.
+struct Configuration {
+  Configuration(const FuseKernel &info, int64_t blocks, void *stream)
+      : config{{static_cast<unsigned>(blocks), 1, 1},
+               {static_cast<unsigned>(info.blockSize), 1, 1},
+               0,
+               stream,
+               attributes,
+               0} {
+    if (info.clusterSize > 1)
+      add({CudaDriver::kClusterDimension,
+           {static_cast<unsigned>(info.clusterSize), 1, 1}});
+  }
+  Configuration(const Configuration &) = delete;
+  Configuration &operator=(const Configuration &) = delete;
+
+  void add(const CudaDriver::LaunchAttribute &attribute) {
+    attributes[config.numAttributes++] = attribute;
+  }
+
+  CudaDriver::LaunchAttribute attributes[2];
+  CudaDriver::LaunchConfig config;
+};
+
+struct Properties {
+  int device;
+  int major;
+  int minor;
+  int multiprocessors;
+  int hasPools;
+};
+
+class CudaDevice final : public GpuDevice {
+public:
+  CudaDevice(const CudaDriver &cuda, int ordinal, const Properties &properties)
+      : GpuDevice(cuda, concat("sm_", properties.major, properties.minor),
+                  {kDLCUDA, ordinal}),
+        cuda(cuda), properties(properties) {}
+
+  FuseStatus enter(Regions regions, void *stream, Entry &entry) override;
+  FuseStatus leave(const Entry &entry) override;
+  FuseStatus getResidentBlocks(const LoadedKernel &kernel,
+                               int64_t &blocks) override;
+  FuseStatus launch(const Launch &launch) override;
+
+private:
+  FuseStatus load(const FuseKernel &info,
+                  std::unique_ptr<LoadedKernel> &kernel) override;
+  FuseStatus allocateForAllContexts(size_t bytes, void *stream,
+                                    void *&memory) override;
+  FuseStatus checkRegions(Regions regions, void *stream,
+                          void *&allocator) const;
+  FuseStatus getPrimaryContext(void *&context);
+
+  const CudaDriver &cuda;
+  const Properties properties;
+  std::mutex primaryMutex;
+  std::atomic<void *> primary = nullptr;
+};
+} // namespace
+
+/// Also finds the context that allocated the regions. Memory from a pool or
+/// from virtual memory management has none.
+FuseStatus CudaDevice::checkRegions(Regions regions, void *stream,
+                                    void *&allocator) const {
+  int attributes[] = {
+      CudaDriver::kPointerMemoryType, CudaDriver::kPointerIsManaged,
+      CudaDriver::kPointerDeviceOrdinal, CudaDriver::kPointerContext};
+  for (const Region &region : regions) {
+    unsigned type = 0;
+    unsigned isManaged = 0;
+    Owner owner = {Owner::Unknown, -1};
+    void *context = nullptr;
+    void *values[] = {&type, &isManaged, &owner.ordinal, &context};
+    int error = cuda.getPointerAttributes.function(
+        std::size(attributes), attributes, values, region.begin);
+    if (error != 0 && error != CudaDriver::kInvalidValue)
+      return cuda.report(cuda.getPointerAttributes.name, error);
+    if (error == 0 && type != 0)
+      owner.kind = isManaged                         ? Owner::Managed
+                   : type == CudaDriver::kHostMemory ? Owner::PinnedHost
+                                                     : Owner::Gpu;
+    FUSE_TRY(checkOwner(region, owner, stream));
+    if (!allocator && owner.kind == Owner::Gpu)
+      allocator = context;
+  }
+  return FUSE_OK;
+}
+
+/// Retaining it creates it, which costs time and memory, so that waits until
+/// no other context will do.
+FuseStatus CudaDevice::getPrimaryContext(void *&context) {
+  context = primary;
+  if (context)
+    return FUSE_OK;
+  std::lock_guard lock(primaryMutex);
+  if (!primary) {
+    FUSE_TRY(cuda.call(cuda.retainPrimaryContext, &context, properties.device));
+    primary = context;
+  }
+  context = primary;
+  return FUSE_OK;
+}
+
+FuseStatus CudaDevice::enter(Regions regions, void *stream, Entry &entry) {
+  void *allocator = nullptr;
+  FUSE_TRY(checkRegions(regions, stream, allocator));
+  void *current = nullptr;
+  FUSE_TRY(cuda.call(cuda.getCurrentContext, &current));
+
+  void *context = allocator;
+  int device = -1;
+  bool isOwn = true;
+  if (!isDefaultStream(stream)) {
+    FUSE_TRY(cuda.call(cuda.getStreamContext, stream, &context));
+    isOwn = context == allocator || context == primary;
+  } else if (!context) {
+    if (current)
+      FUSE_TRY(cuda.call(cuda.getCurrentDevice, &device));
+    if (device == properties.device)
+      return FUSE_OK;
+    FUSE_TRY(getPrimaryContext(context));
+  }
+
+  if (context != current) {
+    FUSE_TRY(cuda.call(cuda.pushContext, context));
+    entry.switched = true;
+  }
+  if (isOwn)
+    return FUSE_OK;
+
+  // Before CUDA 13, only the current context tells its device.
+  FuseStatus status = cuda.call(cuda.getCurrentDevice, &device);
+  if (status == FUSE_OK && device != properties.device)
+    status = refuseStream(device, regions);
+  if (status != FUSE_OK && entry.switched)
+    FUSE_TRY(leave(entry));
+  return status;
+}
+
+FuseStatus CudaDevice::leave(const Entry &) {
+  void *popped = nullptr;
+  return cuda.call(cuda.popContext, &popped);
+}
+
+FuseStatus CudaDevice::load(const FuseKernel &info,
+                            std::unique_ptr<LoadedKernel> &kernel) {
+  auto loaded = std::make_unique<CudaKernel>(cuda, info);
+  FUSE_TRY(cuda.call(cuda.loadLibrary, &loaded->library, info.code, nullptr,
+                     nullptr, 0U, nullptr, nullptr, 0U));
+  FUSE_TRY(
+      cuda.call(cuda.getKernel, &loaded->handle, loaded->library, info.name));
+  // Loading is lazy. This brings out its errors now, rather than at the launch.
+  void *function = nullptr;
+  FUSE_TRY(cuda.call(cuda.getFunction, &function, loaded->handle));
+  if (info.clusterSize > kMaxPortableClusterSize)
+    FUSE_TRY(cuda.call(cuda.setKernelAttribute,
+                       CudaDriver::kNonPortableClusterSizeAllowed, 1,
+                       loaded->handle, properties.device));
+  kernel = std::move(loaded);
+  return FUSE_OK;
+}
+
+FuseStatus CudaDevice::getResidentBlocks(const LoadedKernel &kernel,
+                                         int64_t &blocks) {
+  const FuseKernel &info = kernel.info;
+  void *function = nullptr;
+  FUSE_TRY(cuda.call(cuda.getFunction, &function,
+                     static_cast<const CudaKernel &>(kernel).handle));
+  int count = 0;
+  if (info.clusterSize == 1) {
+    FUSE_TRY(cuda.call(cuda.getActiveBlocks, &count, function,
+                       static_cast<int>(info.blockSize), size_t{0}));
+    blocks = int64_t{count} * properties.multiprocessors;
+  } else {
+    Configuration launch(info, info.clusterSize * properties.multiprocessors,
+                         nullptr);
+    FUSE_TRY(
+        cuda.call(cuda.getActiveClusters, &count, function, &launch.config));
+    blocks = count * info.clusterSize;
+  }
+  if (blocks != 0)
+    return FUSE_OK;
+  return fail(FUSE_ERROR_UNAVAILABLE,
+              concat("kernel '", info.name, "' has clusters of ",
+                     info.clusterSize, " blocks of ", info.blockSize,
+                     " threads, which do not fit on ", getName()));
+}
+
+FuseStatus CudaDevice::launch(const Launch &launch) {
+  if (launch.blocks > kMaxBlocks)
+    return refuseGrid(launch, kMaxBlocks);
+  const auto &kernel = static_cast<const CudaKernel &>(*launch.kernel);
+  Configuration configuration(kernel.info, launch.blocks, launch.stream);
+  // The flag is the image's, not the chip's: sm_80 code on an H100 has no wait.
+  if (kernel.info.flags & FUSE_KERNEL_DEPENDENT_LAUNCH)
+    configuration.add({CudaDriver::kProgrammaticStreamSerialization, {1}});
+  return cuda.call(cuda.launch, &configuration.config, kernel.handle,
+                   launch.parameters, nullptr);
+}
+
+/// A plain allocation would die with the context that happens to be current.
+FuseStatus CudaDevice::allocateForAllContexts(size_t bytes, void *stream,
+                                              void *&memory) {
+  if (!properties.hasPools)
+    return GpuDevice::allocateForAllContexts(bytes, stream, memory);
+  return cuda.call(cuda.allocateFromPool, &memory, bytes, stream);
+}
+
+FuseStatus runtime::openCudaDevice(int ordinal,
+                                   std::unique_ptr<Device> &device) {
+  const CudaDriver *cuda = nullptr;
+  FUSE_TRY(CudaDriver::get(cuda));
+  FUSE_TRY(cuda->checkOrdinal(ordinal, concat("cuda:", ordinal)));
+  Properties properties = {};
+  FUSE_TRY(cuda->call(cuda->getDevice, &properties.device, ordinal));
+  auto query = [&](int attribute, int &value) {
+    return cuda->call(cuda->getDeviceAttribute, &value, attribute,
+                      properties.device);
+  };
+  FUSE_TRY(query(CudaDriver::kComputeCapabilityMajor, properties.major));
+  FUSE_TRY(query(CudaDriver::kComputeCapabilityMinor, properties.minor));
+  FUSE_TRY(query(CudaDriver::kMultiprocessorCount, properties.multiprocessors));
+  FUSE_TRY(query(CudaDriver::kMemoryPoolsSupported, properties.hasPools));
+  device = std::make_unique<CudaDevice>(*cuda, ordinal, properties);
+  return FUSE_OK;
+}
