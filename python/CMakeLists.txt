@@ -1,0 +1,56 @@
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  if(SKBUILD)
+    message(FATAL_ERROR "The package needs the headers of Python 3.11 or later")
+  endif()
+  message(STATUS "No headers of Python 3.11 or later: skipping the package")
+  return()
+endif()
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/mlir_fuse)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+Python_add_library(FusePython MODULE ${sources})
+target_compile_definitions(FusePython PRIVATE Py_LIMITED_API=0x030B0000)
+target_compile_options(FusePython PRIVATE -Wall)
+target_include_directories(FusePython PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(FusePython PRIVATE Fuse)
+set_target_properties(FusePython PROPERTIES
+  OUTPUT_NAME _native
+  SUFFIX .abi3.so
+  CXX_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${package}
+  INSTALL_RPATH "$ORIGIN/lib")
+
+# With this directory on PYTHONPATH the package works as if it were installed.
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     mlir_fuse/*.py mlir_fuse/torch)
+file(MAKE_DIRECTORY ${package})
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry}
+       ${CMAKE_CURRENT_BINARY_DIR}/${entry} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin ${package}/bin SYMBOLIC)
+set(metadata ${package}-${PROJECT_VERSION}.dist-info)
+file(WRITE ${metadata}/METADATA
+     "Metadata-Version: 2.1\nName: mlir-fuse\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt
+     "[torch_dynamo_backends]\nmlir_fuse = mlir_fuse.torch._backend:backend\n")
+
+# The binaries of a wheel, which no other installation includes.
+add_custom_target(FuseWheelContents)
+add_dependencies(FuseWheelContents FusePython fuse-opt fuse-run)
+set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS FusePython LIBRARY DESTINATION mlir_fuse ${in_wheel})
+install(TARGETS Fuse LIBRARY DESTINATION mlir_fuse/lib ${in_wheel})
+install(TARGETS fuse-opt fuse-run RUNTIME DESTINATION mlir_fuse/bin ${in_wheel})
+
+# Packs what this build has compiled already, where `pip wheel` starts afresh.
+add_custom_target(wheel
+  COMMAND Python::Interpreter -m pip wheel --quiet --no-deps
+          --wheel-dir ${PROJECT_BINARY_DIR}/dist
+          --config-settings cmake.source-dir=python/prebuilt
+          --config-settings cmake.define.FUSE_BUILD_DIR=${PROJECT_BINARY_DIR}
+          ${PROJECT_SOURCE_DIR}
+  VERBATIM USES_TERMINAL)
+add_dependencies(wheel FuseWheelContents)

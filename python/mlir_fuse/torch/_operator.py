@@ -1,0 +1,81 @@
+"""One computation, reached directly, through autograd, or through PyTorch's dispatcher."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.compiler import is_dynamo_compiling
+
+from mlir_fuse.torch._call import Call, check_tensor
+from mlir_fuse.torch._launch import make_dispatcher
+
+library = torch.library.Library("mlir_fuse", "FRAGMENT")
+
+
+class Operator:
+    """Defines `torch.ops.mlir_fuse.<name>`, which tracing and tensor subclasses need.
+
+    Going through it costs more than a small kernel takes, so plain eager calls use `try_run`.
+    """
+
+    def __init__(self, name: str, parameters: str, describe: Callable[..., Call]) -> None:
+        dispatcher = make_dispatcher(describe)
+        self.try_run = dispatcher.try_run
+        tags = [torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout]
+        library.define(f"{name}({parameters}) -> Tensor[]", tags=tags)
+        library.impl(name, lambda *call: list(dispatcher.run(*call)), "CompositeExplicitAutograd")
+        self.op = getattr(torch.ops.mlir_fuse, name).default
+        torch.library.register_fake(
+            self.op, lambda *call: describe(*call).allocate(call), lib=library
+        )
+
+    def run(self, *arguments: Any) -> Sequence[torch.Tensor]:
+        return self.try_run(*arguments) or self.op(*arguments)
+
+    def set_gradient(
+        self,
+        save: Callable[[Any, Sequence[Any], Sequence[torch.Tensor]], None],
+        backward: Callable[[Any, Sequence[Any]], tuple[Any, ...]],
+    ) -> None:
+        """Gives the op and eager calls one formula, in the form of `register_autograd`."""
+
+        def setup_context(ctx: Any, inputs: Sequence[Any], output: Sequence[torch.Tensor]) -> None:
+            save(ctx, inputs, output)
+
+        def forward(ctx: Any, *arguments: Any) -> tuple[torch.Tensor, ...]:
+            results = tuple(self.run(*arguments))
+            save(ctx, arguments, results)
+            return results
+
+        torch.library.register_autograd(self.op, backward, setup_context=setup_context, lib=library)
+        methods = {
+            "forward": staticmethod(forward),
+            "backward": staticmethod(lambda ctx, *gradients: backward(ctx, gradients)),
+        }
+        self._function: Any = type(self.op.name(), (torch.autograd.Function,), methods)
+
+    def forbid_gradient(self) -> None:
+        def backward(ctx: Any, gradients: Sequence[Any]) -> tuple[Any, ...]:
+            raise RuntimeError(f"{self.op.name()} has no gradient: double backward is unsupported")
+
+        torch.library.register_autograd(self.op, backward, lib=library)
+
+    def apply(self, *arguments: Any) -> Sequence[torch.Tensor]:
+        """Runs with autograd."""
+        if is_dynamo_compiling():
+            return self.op(*arguments)
+        return self._function.apply(*arguments)
+
+
+def write_out(
+    results: Sequence[torch.Tensor], outs: dict[str, torch.Tensor | None]
+) -> list[torch.Tensor]:
+    """Honours `out=` off the direct path. A compiler fuses these copies away where it can."""
+    pairs = list(zip(results, outs.items(), strict=False))
+    for result, (name, out) in pairs:
+        if out is None:
+            continue
+        check_tensor(name, out, result, dtype=result.dtype)
+        if result.requires_grad or (out.requires_grad and torch.is_grad_enabled()):
+            raise ValueError(f"{name}= does not support autograd, but a tensor requires a gradient")
+    return [result if out is None else out.copy_(result) for result, (_, out) in pairs]
