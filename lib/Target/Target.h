@@ -38,6 +38,7 @@ struct Capabilities {
   /// The largest cluster that every device with this chip can run.
   int64_t maxClusterSize = 1;
   bool hasDependentLaunch = false;
+  bool hasPrefetch = false;
   /// Multiprocessors of the largest common device with this chip.
   int64_t multiprocessors = 1;
 };
@@ -69,8 +70,13 @@ public:
   /// Needs `hasDependentLaunch`.
   virtual void awaitPreviousKernel(ImplicitLocOpBuilder &b) const;
 
+  /// Asks that the line at a global `llvm.ptr` be brought into the last cache.
+  /// It may come before `awaitPreviousKernel`. Without `hasPrefetch`, nothing.
+  virtual void prefetch(ImplicitLocOpBuilder &b, Value pointer) const;
+
   /// Tells the compiler that `blocks` blocks of `kernel` should fit on one
-  /// multiprocessor, and finishes what else the vendor wants on a kernel.
+  /// multiprocessor (0 for no wish), and finishes what else the vendor wants on
+  /// a kernel.
   virtual void annotateKernel(gpu::GPUFuncOp kernel, int64_t blocks) const;
 
   /// The blocks of a cluster, which are consecutive in the grid, talk through
@@ -112,6 +118,11 @@ public:
   /// Compiles a lowered module to `FuseKernel::code`, or on the host to a
   /// relocatable object. The attribute is what a `gpu.binary` holds.
   virtual FailureOr<gpu::ObjectAttr> compile(gpu::GPUModuleOp module) const = 0;
+
+  /// As `compile`, for code that is stored. On NVIDIA it also runs on newer
+  /// chips. On the host it is optimized LLVM bitcode.
+  virtual FailureOr<gpu::ObjectAttr>
+  compileForLinking(gpu::GPUModuleOp module) const;
 };
 
 /// Reports an unknown name at `location`, with the names that are known.
