@@ -1,0 +1,52 @@
+//===- Launcher.h - Host code that picks a variant and launches it -*- C++ -*-===//
+
+#ifndef FUSE_LIB_CODEGEN_LAUNCHER_H
+#define FUSE_LIB_CODEGEN_LAUNCHER_H
+
+#include "Codegen/HostOperands.h"
+#include "Codegen/KernelLibrary.h"
+
+namespace mlir::fuse {
+
+class Launcher {
+public:
+  /// Emits at the insertion point of `b`. Kernels are named after `stem`.
+  Launcher(ImplicitLocOpBuilder &b, const Problem &problem,
+           KernelLibrary &library, const Target &target,
+           const CodegenOptions &options, StringRef stem);
+
+  /// Launches the first of `variants` that fits, and gives the number of rows
+  /// of partial sums that it wrote.
+  Index launch(ArrayRef<Variant> variants);
+
+  /// For each column sum, the scratch buffer that `launch` allocated.
+  ArrayRef<Value> getPartials() const { return partials; }
+
+private:
+  Index getGroups(const Schedule &schedule, const Index &blocks) const;
+  void allocatePartials(ArrayRef<Variant> variants);
+  Index launchFirstFit(ArrayRef<Variant> variants);
+  Index launchVariant(const Schedule &schedule);
+
+  const Problem &getProblem(const Schedule &schedule) const {
+    return schedule.isFlat ? flatProblem : problem;
+  }
+  const HostOperands &getOperands(const Schedule &schedule) const {
+    return schedule.isFlat ? flatOperands : operands;
+  }
+
+  ImplicitLocOpBuilder &b;
+  KernelLibrary &library;
+  const Target &target;
+  const CodegenOptions &options;
+  StringRef stem;
+  const Problem &problem;
+  Problem flatProblem;
+  HostOperands operands;
+  HostOperands flatOperands;
+  SmallVector<Value> partials;
+};
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_CODEGEN_LAUNCHER_H

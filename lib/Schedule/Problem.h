@@ -1,0 +1,81 @@
+//===- Problem.h - The loops and memory traffic of a rowwise op -*- C++ -*-===//
+
+#ifndef FUSE_LIB_SCHEDULE_PROBLEM_H
+#define FUSE_LIB_SCHEDULE_PROBLEM_H
+
+#include "fuse/Dialect/FuseOps.h"
+
+namespace mlir::fuse {
+
+/// Where an element lies: `offset + sum(index[loop] * strides[loop])`, counted
+/// in elements. Any of these may be `ShapedType::kDynamic`.
+struct Layout {
+  int64_t offset = 0;
+  SmallVector<int64_t> strides;
+};
+
+/// One input, or one part of one output.
+struct Access {
+  unsigned operandNumber = 0;
+  int64_t part = 0;
+  bool isOutput = false;
+  /// The body's argument, or the value that it yields.
+  Value value;
+  /// For each loop, the operand's dimension that it indexes, if any.
+  SmallVector<std::optional<unsigned>> dims;
+  /// What the operand's type guarantees.
+  Layout known;
+  /// What holds if `root`, of which the operand is a view, is dense. Schedules
+  /// are tuned for this layout, and the launcher tests for it.
+  Layout expected;
+  Value root;
+  bool variesByRow = false;
+  bool variesAlongRow = false;
+
+  int64_t getElementBytes() const;
+};
+
+/// A `fuse.rowwise` on memrefs, as its main kernel sees it. Loops of static
+/// size 1 are left out, but the row keeps at least one loop. Outputs that are
+/// per column belong to the finishing kernel, and are left out too.
+struct Problem {
+  explicit Problem(RowwiseOp op);
+
+  /// The same work as one long row. It needs `canFlatten`.
+  Problem flatten() const;
+  /// Whether the body is elementwise, and each operand is expected to be
+  /// uniform or dense in loop order.
+  bool canFlatten() const;
+
+  int64_t getRows() const;
+  int64_t getRowLength() const;
+  unsigned getInnerLoop() const { return sizes.size() - 1; }
+
+  /// Whether all rows read the same elements of `access`, as of a weight.
+  bool isShared(const Access &access) const {
+    return access.variesAlongRow && !access.variesByRow && numOuterLoops > 0;
+  }
+  /// Whether each row has a vector of its own in `access`.
+  bool isPerElement(const Access &access) const {
+    return access.variesAlongRow && !isShared(access);
+  }
+
+  RowwiseOp op;
+  /// For each loop, the op's loop that it is. None for an added loop.
+  SmallVector<std::optional<unsigned>> loops;
+  SmallVector<int64_t> sizes;
+  unsigned numOuterLoops = 0;
+  SmallVector<Access> accesses;
+  bool reducesRows = false;
+  SmallVector<ColumnSumOp> columnSums;
+};
+
+/// Whether the finishing kernel writes `output`.
+bool isPerColumnOutput(RowwiseOp op, OpOperand &output);
+
+/// The type in which values of the float type `type` are summed.
+Type getAccumulatorType(Type type);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_SCHEDULE_PROBLEM_H

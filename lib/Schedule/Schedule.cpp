@@ -1,0 +1,159 @@
+//===- Schedule.cpp - Printing, parsing and checking schedules ------------===//
+
+#include "Schedule/Schedule.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+namespace {
+struct NumberField {
+  StringLiteral name;
+  int64_t Schedule::*member;
+  int64_t min;
+  int64_t max;
+};
+
+struct FlagField {
+  StringLiteral name;
+  bool Schedule::*member;
+};
+} // namespace
+
+constexpr NumberField kNumbers[] = {
+    {"vector", &Schedule::vectorWidth, 1, 16},
+    {"per_thread", &Schedule::vectorsPerThread, 1, 32},
+    {"threads", &Schedule::threadsPerRow, 1, 1024},
+    {"rows", &Schedule::rowsPerBlock, 1, 1024},
+    {"cluster", &Schedule::clusterSize, 1, 16},
+    {"blocks", &Schedule::blockLimit, 0, 1 << 16},
+    {"occupancy", &Schedule::occupancy, 0, 32},
+    {"prefetch", &Schedule::prefetchDistance, 0, 16}};
+
+constexpr FlagField kFlags[] = {{"stream", &Schedule::isStreaming},
+                                {"flat", &Schedule::isFlat},
+                                {"transposed", &Schedule::isTransposed},
+                                {"pipelined", &Schedule::isPipelined},
+                                {"early", &Schedule::loadsWeightsEarly},
+                                {"warm", &Schedule::warmsCache}};
+
+constexpr StringLiteral kAlignments[] = {"aligned", "peeled", "shifted", "any"};
+
+int64_t Schedule::getSegmentVectors() const {
+  // Enough work to pay for handing a block to a core.
+  constexpr int64_t kTilesPerStream = 1024;
+  return getTileVectors() * (isStreaming ? kTilesPerStream : 1);
+}
+
+std::optional<int64_t> Schedule::getMaxRowLength(const Problem &problem) const {
+  if (isStreaming || !problem.reducesRows)
+    return std::nullopt;
+  return (getTileVectors() * clusterSize + 1) * vectorWidth - 1;
+}
+
+int64_t Schedule::getGroupMultiple() const {
+  return isPeeled() ? vectorWidth / std::gcd(vectorWidth, rowsPerBlock) : 1;
+}
+
+std::string Schedule::str() const {
+  SmallVector<std::string> pairs;
+  for (const NumberField &field : kNumbers)
+    if (this->*field.member != field.min)
+      pairs.push_back(llvm::formatv("{0}:{1}", field.name, this->*field.member));
+  pairs.push_back(("align:" + kAlignments[unsigned(alignment)]).str());
+  for (const FlagField &field : kFlags)
+    if (this->*field.member)
+      pairs.push_back((field.name + ":1").str());
+  return llvm::join(pairs, ",");
+}
+
+static LogicalResult parseField(Schedule &schedule, StringRef name,
+                                StringRef value, Location location) {
+  auto reject = [&] {
+    return emitError(location)
+           << "schedule has '" << name << ":" << value << "', but it takes ";
+  };
+  if (name == "align") {
+    const StringLiteral *found = llvm::find(kAlignments, value);
+    if (found == std::end(kAlignments))
+      return reject() << llvm::join(ArrayRef(kAlignments), ", ");
+    schedule.alignment = Alignment(found - kAlignments);
+    return success();
+  }
+  for (const NumberField &field : kNumbers) {
+    if (name != field.name)
+      continue;
+    int64_t &number = schedule.*field.member;
+    if (value.getAsInteger(10, number) || number < field.min ||
+        number > field.max)
+      return reject() << "a number from " << field.min << " to " << field.max;
+    return success();
+  }
+  for (const FlagField &field : kFlags) {
+    if (name != field.name)
+      continue;
+    if (value != "0" && value != "1")
+      return reject() << "0 or 1";
+    schedule.*field.member = value == "1";
+    return success();
+  }
+  return emitError(location) << "schedule has no field '" << name << "'";
+}
+
+FailureOr<Schedule> Schedule::parse(StringRef text, Location location) {
+  Schedule schedule;
+  for (StringRef pair : llvm::split(text, ',')) {
+    auto [name, value] = pair.split(':');
+    if (failed(parseField(schedule, name, value, location)))
+      return failure();
+  }
+  return schedule;
+}
+
+std::optional<std::string> Schedule::findFault(const Problem &problem,
+                                               const Capabilities &chip) const {
+  bool isCpu = chip.subgroupSize == 1;
+  bool sumsColumns = !problem.columnSums.empty();
+  int64_t adjacent = isTransposed ? rowsPerBlock : threadsPerRow;
+  bool fitsSubgroups = chip.subgroupSize % adjacent == 0 ||
+                       (!isTransposed && adjacent % chip.subgroupSize == 0);
+  // The rows of a block add their column sums in 32 KB of shared memory.
+  int64_t stagedBytes = 0;
+  for (ColumnSumOp sum : problem.columnSums)
+    stagedBytes += getBlockSize() * vectorsPerThread * vectorWidth *
+                   getAccumulatorType(sum.getType()).getIntOrFloatBitWidth() / 8;
+
+  std::pair<bool, StringRef> rules[] = {
+      {llvm::isPowerOf2_64(vectorWidth), "'vector' must be a power of two"},
+      {getBlockSize() <= (isCpu ? 1 : 1024), "the block has too many threads"},
+      {getBlockSize() % chip.subgroupSize == 0 && fitsSubgroups,
+       "rows and blocks must divide into whole subgroups"},
+      {occupancy * getBlockSize() <= 2048, "'occupancy' is out of reach"},
+      {clusterSize <= chip.maxClusterSize, "the chip has no such cluster"},
+      {clusterSize == 1 || (problem.reducesRows && !isTransposed &&
+                            threadsPerRow >= chip.subgroupSize),
+       "a cluster needs a reduced row, and whole subgroups on it"},
+      {blockLimit % clusterSize == 0, "'blocks' must count whole clusters"},
+      {!isFlat || problem.canFlatten(), "the op cannot be flattened"},
+      {alignment != Alignment::Any || chip.allowsUnalignedAccess,
+       "the chip needs aligned vectors"},
+      {alignment == Alignment::Aligned || isFlat ||
+           problem.sizes.size() == problem.numOuterLoops + 1,
+       "a row of several loops must be aligned"},
+      {!isPeeled() || vectorWidth >= 4, "peeling needs 'vector' of 4 or more"},
+      {!isPeeled() || !isPersistent() || problem.numOuterLoops <= 1,
+       "a persistent kernel can peel only rows of one loop"},
+      {!sumsColumns || isPersistent(), "column sums need 'blocks'"},
+      {!sumsColumns || rowsPerBlock == 1 ||
+           (!isStreaming && stagedBytes <= 32 * 1024),
+       "the column sums of several rows do not fit in shared memory"},
+      {(!isPipelined && prefetchDistance == 0) ||
+           (isPersistent() && !isStreaming),
+       "looking ahead needs 'blocks', and rows that stay in registers"}};
+  for (auto [holds, fault] : rules)
+    if (!holds)
+      return fault.str();
+  return std::nullopt;
+}
