@@ -12,6 +12,11 @@ from mlir_fuse.torch._launch import make_dispatcher
 library = torch.library.Library("mlir_fuse", "FRAGMENT")
 
 
+def _flatten(call: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The last parameter of an op may be a list of tensors."""
+    return (*call[:-1], *call[-1]) if isinstance(call[-1], list) else call
+
+
 class Operator:
     """Defines `torch.ops.mlir_fuse.<name>`, which tracing and tensor subclasses need.
 
@@ -23,11 +28,16 @@ class Operator:
         self.try_run = dispatcher.try_run
         tags = [torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout]
         library.define(f"{name}({parameters}) -> Tensor[]", tags=tags)
-        library.impl(name, lambda *call: list(dispatcher.run(*call)), "CompositeExplicitAutograd")
         self.op = getattr(torch.ops.mlir_fuse, name).default
-        torch.library.register_fake(
-            self.op, lambda *call: describe(*call).allocate(call), lib=library
-        )
+
+        def run(*call: Any) -> list[torch.Tensor]:
+            return list(dispatcher.run(*_flatten(call)))
+
+        def run_fake(*call: Any) -> list[torch.Tensor]:
+            return describe(*_flatten(call)).allocate(_flatten(call))
+
+        library.impl(name, run, "CompositeExplicitAutograd")
+        torch.library.register_fake(self.op, run_fake, lib=library)
 
     def run(self, *arguments: Any) -> Sequence[torch.Tensor]:
         return self.try_run(*arguments) or self.op(*arguments)
