@@ -117,11 +117,12 @@ struct RowwiseTiling
     return TilingResult{{tiled}, tiled->getResults(), slices};
   }
 
-  LogicalResult getResultTilePosition(
-      Operation *op, OpBuilder &b, unsigned resultNumber,
-      ArrayRef<OpFoldResult> offsets, ArrayRef<OpFoldResult> sizes,
-      SmallVector<OpFoldResult> &resultOffsets,
-      SmallVector<OpFoldResult> &resultSizes) const {
+  LogicalResult
+  getResultTilePosition(Operation *op, OpBuilder &b, unsigned resultNumber,
+                        ArrayRef<OpFoldResult> offsets,
+                        ArrayRef<OpFoldResult> sizes,
+                        SmallVector<OpFoldResult> &resultOffsets,
+                        SmallVector<OpFoldResult> &resultSizes) const {
     auto rowwise = cast<RowwiseOp>(op);
     Tile tile = getOperandTile(
         b, rowwise, *rowwise.getDpsInitOperand(resultNumber), offsets, sizes);

@@ -1,0 +1,98 @@
+//===- Matchers.h - One matcher for each idiom ------------------*- C++ -*-===//
+//
+// A matcher starts from the op that is rarest in its idiom, and changes
+// nothing. A rewrite redirects the uses of what was matched, and leaves the old
+// ops in place, because a backward pass may share some of them.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_LIB_TRANSFORMS_IDIOMS_MATCHERS_H
+#define FUSE_LIB_TRANSFORMS_IDIOMS_MATCHERS_H
+
+#include "Transforms/Idioms/Polynomial.h"
+#include "fuse/Dialect/FuseOps.h"
+#include "mlir/IR/PatternMatch.h"
+
+#include <string>
+
+namespace mlir::fuse {
+
+/// An idiom, or why something that resembles one is not, or neither.
+template <typename Idiom>
+struct Match {
+  Match() = default;
+  Match(Idiom idiom) : idiom(std::move(idiom)) {}
+  Match(std::string reason) : reason(std::move(reason)) {}
+
+  std::optional<Idiom> idiom;
+  std::string reason;
+};
+
+//===----------------------------------------------------------------------===//
+// RMSNorm
+//===----------------------------------------------------------------------===//
+
+struct RmsNorm {
+  Value input;
+  /// Null where epsilon is `constantEpsilon`.
+  Value epsilon;
+  double constantEpsilon = 0;
+  std::optional<double> meanScale;
+  /// The type that the idiom is evaluated in.
+  Type type;
+  /// The square root, or its reciprocal.
+  Operation *root = nullptr;
+  /// The values that are `input * inverse_root`.
+  SmallVector<Value, 1> normalized;
+  /// The values that are `inverse_root`.
+  SmallVector<Value, 1> inverseRoots;
+  /// Other divisions by the square root.
+  SmallVector<Operation *, 1> divisions;
+};
+
+/// Starts from a square root or a reciprocal one, however spelled.
+Match<RmsNorm> matchRmsNorm(Operation *root);
+void rewriteRmsNorm(RewriterBase &rewriter, const RmsNorm &norm);
+
+/// If `value` is the float of a constant times all dynamic sizes of a row of
+/// `op`, gives that constant.
+std::optional<double> matchDynamicRowLength(RowwiseOp op, Value value);
+
+//===----------------------------------------------------------------------===//
+// Activations
+//===----------------------------------------------------------------------===//
+
+/// `result` is the activation, times `factor` if that is not null.
+struct ActivationUse {
+  Value result;
+  Value factor;
+};
+
+struct Activation {
+  Value input;
+  /// The `exp`, `tanh` or `erf`.
+  Operation *curve = nullptr;
+  SmallVector<ActivationUse, 1> uses;
+  /// Absent for SiLU.
+  std::optional<GeluForm> geluForm = std::nullopt;
+  double scale = 0;
+  double cubic = 0;
+};
+
+/// Starts from an `exp` or a `tanh`.
+Match<Activation> matchSilu(Operation *curve);
+/// Starts from an `erf` or a `tanh`.
+Match<Activation> matchGelu(Operation *curve);
+void rewriteActivation(RewriterBase &rewriter, const Activation &activation);
+
+/// Finds the values that are `formula` in the variables (`input`, the result of
+/// `inner`).
+SmallVector<ActivationUse, 1> findActivationUses(Value input, Operation *inner,
+                                                 const Polynomial &formula);
+
+/// `0.5 * x * (1 + t)`, in the variables (x, t).
+inline Polynomial getHalfOfOnePlus() { return {{0.5, {1, 0}}, {0.5, {1, 1}}}; }
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_TRANSFORMS_IDIOMS_MATCHERS_H

@@ -1,0 +1,333 @@
+//===- RmsNorm.cpp - Matching RMSNorm -------------------------------------===//
+//
+//   squares  = a * x^2                  a and b are constants, or hold the
+//   sum      = row_reduce add squares   reciprocal of a dynamic row length
+//   radicand = b * sum + epsilon
+//   root     = sqrt(radicand)           or its reciprocal
+//   result   = x / root                 perhaps with a weight in between
+//
+//===----------------------------------------------------------------------===//
+
+#include "Dialect/Variation.h"
+#include "Transforms/Idioms/Matchers.h"
+#include "Transforms/Idioms/Scalars.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+using Variable = Polynomial::Variable;
+
+namespace {
+
+/// `constant * (the product of the row's dynamic sizes) ^ lengthPower`.
+struct Scale {
+  double constant = 1;
+  int lengthPower = 0;
+};
+
+/// A dynamic row length that the ops near a value use.
+struct Length {
+  Length(RowwiseOp op, Value near) {
+    for (Value operand : getNearbyOperands(near)) {
+      if (std::optional<double> found = matchDynamicRowLength(op, operand);
+          found && !getConstant(operand)) {
+        value = operand;
+        multiple = *found;
+        return;
+      }
+    }
+  }
+
+  /// Multiplies `scale` by a term whose second variable is this length.
+  void apply(const Polynomial::Term &term, Scale &scale) const {
+    scale.constant *= term.coefficient * std::pow(multiple, term.powers[1]);
+    scale.lengthPower += term.powers[1];
+  }
+
+  Value value;
+  double multiple = 1;
+};
+
+} // namespace
+
+/// 1 for a square root, -1 for a reciprocal one, and 0 for any other op.
+static int getRootPower(Operation *op) {
+  if (isa<math::SqrtOp, math::RsqrtOp>(op))
+    return isa<math::SqrtOp>(op) ? 1 : -1;
+  if (!isa<math::PowFOp>(op))
+    return 0;
+  double exponent = getConstant(op->getOperand(1)).value_or(0);
+  return std::abs(exponent) == 0.5 ? int(2 * exponent) : 0;
+}
+
+static Value skipFloatCasts(Value value) {
+  while (isa_and_present<arith::ExtFOp, arith::TruncFOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+/// Gives the value whose squares `sum` adds up, or null.
+static Value matchSumOfSquares(RowReduceOp sum, Scale &scale) {
+  if (!sum || sum.getKind() != ReductionKind::Add)
+    return nullptr;
+  Length length(sum.getParentOp(), sum.getInput());
+  for (Value x : getNearbyOperands(sum.getInput())) {
+    std::optional<Polynomial> squares = Polynomial::read(
+        sum.getInput(),
+        {Variable::input(x), Variable::intermediate(length.value)});
+    if (squares && squares->getTerms().size() == 1 &&
+        squares->getTerms()[0].powers[0] == 2) {
+      length.apply(squares->getTerms()[0], scale);
+      return skipExactCasts(x);
+    }
+  }
+  return nullptr;
+}
+
+/// Reads `radicand` as a multiple of `sum`, plus `epsilon` or, where that is
+/// null, plus a constant.
+static bool matchRadicand(Value radicand, RowReduceOp sum, Value epsilon,
+                          Scale &scale, RmsNorm &norm) {
+  Length length(sum.getParentOp(), radicand);
+  std::optional<Polynomial> found =
+      Polynomial::read(radicand, {Variable::intermediate(sum),
+                                  Variable::intermediate(length.value),
+                                  Variable::input(epsilon)});
+  if (!found)
+    return false;
+  double addend = found->getCoefficient({0, 0, epsilon ? 1 : 0});
+  const auto *mean = llvm::find_if(found->getTerms(), [](const auto &term) {
+    return term.powers[0] == 1 && term.powers[2] == 0;
+  });
+  if ((epsilon && addend != 1) || mean == found->getTerms().end() ||
+      found->getTerms().size() != (addend == 0 ? 1U : 2U))
+    return false;
+  length.apply(*mean, scale);
+  norm.epsilon = epsilon ? skipExactCasts(epsilon) : Value();
+  norm.constantEpsilon = epsilon ? 0 : addend;
+  return true;
+}
+
+static bool dependsOnReduction(Value value, RowwiseOp op) {
+  llvm::SmallSetVector<Value, 8> values;
+  values.insert(value);
+  for (size_t i = 0; i < values.size(); ++i) {
+    Operation *source = values[i].getDefiningOp();
+    if (!source || source->getParentOp() != op)
+      continue;
+    if (isa<RowReduceOp, ColumnSumOp, RmsNormOp>(source))
+      return true;
+    values.insert_range(source->getOperands());
+  }
+  return false;
+}
+
+/// Whether `x` is `y - mean(y)`.
+static bool isCentered(Value x) {
+  Operation *op = skipFloatCasts(x).getDefiningOp();
+  if (!isa_and_present<arith::SubFOp, arith::AddFOp>(op))
+    return false;
+  for (unsigned i : {0, 1}) {
+    Value y = skipFloatCasts(op->getOperand(i));
+    for (Value operand : getNearbyOperands(op->getOperand(1 - i), y))
+      if (auto sum = operand.getDefiningOp<RowReduceOp>())
+        if (sum.getKind() == ReductionKind::Add &&
+            llvm::is_contained(getNearbyOperands(sum.getInput()), y))
+          return true;
+  }
+  return false;
+}
+
+/// Whether a frontend could have written `found` for `exact`.
+static bool isRoundingOf(MLIRContext *context, double found, double exact) {
+  Builder b(context);
+  return llvm::any_of(
+      std::array<Type, 3>{b.getF64Type(), b.getF16Type(), b.getBF16Type()},
+      [&](Type type) {
+        return std::abs(found / roundTo(type, exact) - 1) < 1e-5;
+      });
+}
+
+/// Says how `scale` is not one over the row's length, or nothing.
+static std::string matchMean(RowwiseOp op, Scale scale, RmsNorm &norm) {
+  double length = 1;
+  bool isDynamic = false;
+  for (int64_t size :
+       llvm::drop_begin(op.getStaticLoopSizes(), op.getNumOuterLoops())) {
+    isDynamic |= ShapedType::isDynamic(size);
+    length *= ShapedType::isDynamic(size) ? 1 : double(size);
+  }
+
+  bool isExact = norm.type.isF64()
+                     ? std::abs(scale.constant * length - 1) < 5e-16
+                     : float(scale.constant) == float(1 / length);
+  if (isExact && scale.lengthPower == (isDynamic ? -1 : 0))
+    return "";
+  if (scale.constant == 1 && scale.lengthPower == 0)
+    return "the squares are summed and not averaged, as in an L2 norm";
+  if (isDynamic)
+    return "the row's length is dynamic, and the sum of squares is not "
+           "divided by it";
+  if (!isRoundingOf(op.getContext(), scale.constant, 1 / length) &&
+      !isRoundingOf(op.getContext(), 1 / scale.constant, length))
+    return llvm::formatv("the sum of squares is divided by {0:f2}, but rows "
+                         "have {1:f0} elements",
+                         1 / scale.constant, length);
+  norm.meanScale = scale.constant;
+  return "";
+}
+
+/// Sorts the uses of the root, and returns whether any scales the input.
+static bool matchUses(RmsNorm &norm) {
+  Value root = norm.root->getResult(0);
+  int inverse = -getRootPower(norm.root);
+  auto read = [&](Value value) {
+    return Polynomial::read(
+        value, {Variable::input(norm.input), Variable::intermediate(root)});
+  };
+  if (inverse == 1)
+    norm.inverseRoots.push_back(root);
+
+  bool scalesInput = false;
+  llvm::SmallDenseSet<Value> products{root}, finished;
+  for (Value result : getNearbyResults(norm.root)) {
+    Operation *op = result.getDefiningOp();
+    auto uses = [&](const auto &set) {
+      return llvm::any_of(op->getOperands(),
+                          [&](Value value) { return set.contains(value); });
+    };
+    if (!uses(products) || isa<arith::AddFOp, arith::SubFOp>(op))
+      continue;
+    if (uses(finished)) {
+      finished.insert(result);
+      continue;
+    }
+    products.insert(result);
+    if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+      continue;
+    scalesInput |= llvm::any_of(getNearbyOperands(result, root), [&](Value x) {
+      return skipFloatCasts(x) == skipFloatCasts(norm.input);
+    });
+
+    std::optional<Polynomial> found = read(result);
+    if (found == Polynomial{{1, {1, inverse}}}) {
+      norm.normalized.push_back(result);
+      finished.insert(result);
+    } else if (inverse == -1 && found == Polynomial{{1, {0, -1}}}) {
+      norm.inverseRoots.push_back(result);
+    } else if (inverse == -1 && isa<arith::DivFOp>(op) &&
+               skipFloatCasts(op->getOperand(1)) == root) {
+      norm.divisions.push_back(op);
+    }
+  }
+  return scalesInput;
+}
+
+static std::string describeUnscaledInput(Operation *root) {
+  bool isGuarded = llvm::any_of(root->getUsers(), [](Operation *user) {
+    return isa<arith::AddFOp, arith::MaximumFOp, arith::MaxNumFOp>(user);
+  });
+  return isGuarded ? "epsilon is applied to the root, but must be added under "
+                     "it"
+                   : "the root mean square of one value does not divide that "
+                     "value";
+}
+
+/// Says how the norm of `norm.input` is not RMSNorm, or nothing.
+static std::string matchFromSum(RowReduceOp sum, Scale scale, RmsNorm &norm) {
+  RowwiseOp op = sum.getParentOp();
+  if (isCentered(norm.input))
+    return "the row's mean is subtracted first, as in LayerNorm";
+
+  Value radicand = norm.root->getOperand(0);
+  if (!matchRadicand(radicand, sum, /*epsilon=*/nullptr, scale, norm) &&
+      llvm::none_of(getNearbyOperands(radicand), [&](Value epsilon) {
+        return matchRadicand(radicand, sum, epsilon, scale, norm);
+      }))
+    return "what is under the root is not the sum of squares, divided by the "
+           "row's length, plus epsilon";
+  if (norm.epsilon && dependsOnReduction(norm.epsilon, op))
+    return "what is added to the mean square depends on another reduction";
+  if (norm.epsilon &&
+      !covers(Variation::PerRow, VariationAnalysis(op).get(norm.epsilon)))
+    return "epsilon varies along the row";
+
+  Builder b(op.getContext());
+  norm.type = sum.getType().isF64() || radicand.getType().isF64() ||
+                      norm.input.getType().isF64()
+                  ? b.getF64Type()
+                  : b.getF32Type();
+  if (std::string reason = matchMean(op, scale, norm); !reason.empty())
+    return reason;
+  return matchUses(norm) ? "" : describeUnscaledInput(norm.root);
+}
+
+Match<RmsNorm> fuse::matchRmsNorm(Operation *root) {
+  if (getRootPower(root) == 0)
+    return {};
+  // A clamp is looked through only to say why it is no epsilon.
+  SmallVector<Value> operands = getNearbyOperands(root->getOperand(0));
+  if (Operation *clamp = root->getOperand(0).getDefiningOp();
+      isa_and_present<arith::MaximumFOp, arith::MaxNumFOp>(clamp))
+    for (Value operand : clamp->getOperands())
+      llvm::append_range(operands, getNearbyOperands(operand));
+
+  for (Value operand : operands) {
+    auto sum = operand.getDefiningOp<RowReduceOp>();
+    Scale scale;
+    RmsNorm norm;
+    norm.root = root;
+    norm.input = matchSumOfSquares(sum, scale);
+    if (!norm.input)
+      continue;
+    std::string reason = matchFromSum(sum, scale, norm);
+    if (reason.empty())
+      return norm;
+    return "not RMSNorm: " + reason;
+  }
+  return {};
+}
+
+void fuse::rewriteRmsNorm(RewriterBase &rewriter, const RmsNorm &norm) {
+  SmallVector<Value> results{norm.root->getResult(0)};
+  llvm::append_range(results, norm.normalized);
+  llvm::append_range(results, norm.inverseRoots);
+  Location loc = fuseLocations(results, {norm.input, norm.epsilon});
+
+  rewriter.setInsertionPoint(norm.root);
+  Value input = createFloatCast(rewriter, loc, norm.input, norm.type);
+  Value epsilon =
+      norm.epsilon
+          ? createFloatCast(rewriter, loc, norm.epsilon, norm.type)
+          : arith::ConstantOp::create(
+                rewriter, loc,
+                rewriter.getFloatAttr(norm.type, norm.constantEpsilon));
+  auto named = RmsNormOp::create(
+      rewriter, loc, input, epsilon,
+      norm.meanScale ? rewriter.getF64FloatAttr(*norm.meanScale) : FloatAttr());
+
+  auto replace = [&](Value old, Value value) {
+    rewriter.setInsertionPoint(old.getDefiningOp());
+    rewriter.replaceAllUsesWith(
+        old, createFloatCast(rewriter, loc, value, old.getType()));
+  };
+  for (Value normalized : norm.normalized)
+    replace(normalized, named.getNormalized());
+  for (Value inverseRoot : norm.inverseRoots)
+    replace(inverseRoot, named.getInverseRoot());
+  for (Operation *division : norm.divisions) {
+    rewriter.setInsertionPoint(division);
+    Value dividend = division->getOperand(0);
+    Value inverseRoot = createFloatCast(rewriter, loc, named.getInverseRoot(),
+                                        dividend.getType());
+    replace(division->getResult(0),
+            arith::MulFOp::create(rewriter, division->getLoc(), dividend,
+                                  inverseRoot));
+  }
+}
