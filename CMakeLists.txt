@@ -1,6 +1,17 @@
 cmake_minimum_required(VERSION 3.25)
 project(Fuse VERSION 0.1.0 LANGUAGES C CXX)
 
+option(FUSE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FUSE_BUILD_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
+option(FUSE_BUILD_FUZZERS "Build the libFuzzer targets" OFF)
+option(FUSE_SELF_CONTAINED "Link LLVM, MLIR and lld into libFuse.so" OFF)
+set(FUSE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE
+   AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+endif()
+
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -10,16 +21,45 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(FUSE_SANITIZE)
+  add_compile_options(-fsanitize=${FUSE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${FUSE_SANITIZE})
+endif()
+if(FUSE_BUILD_FUZZERS)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
+
+find_package(MLIR 22.1 CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "MLIR 22 was not found. Run scripts/quickstart, which "
+          "installs it or says how to, or set MLIR_DIR to its lib/cmake/mlir.")
+endif()
+find_path(FUSE_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
+if(NOT FUSE_DLPACK_INCLUDE_DIR)
+  message(FATAL_ERROR "dlpack/dlpack.h was not found. Install libdlpack-dev, "
+          "or set FUSE_DLPACK_INCLUDE_DIR.")
+endif()
+include_directories(SYSTEM ${FUSE_DLPACK_INCLUDE_DIR})
+
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR}
      ${PROJECT_SOURCE_DIR}/cmake)
 include(TableGen)
 include(AddLLVM)
 include(AddMLIR)
+include(FuseDependencies)
 include(FuseLibrary)
 
 add_subdirectory(runtime)
 add_subdirectory(include/fuse)
 add_subdirectory(lib)
 add_subdirectory(tools)
-add_subdirectory(test)
+include(FuseInstall)
+
+if(FUSE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(FUSE_BUILD_TESTS)
+  add_subdirectory(test)
+endif()

@@ -7,6 +7,9 @@ target_include_directories(FuseBuildFlags SYSTEM INTERFACE
   ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_compile_options(FuseBuildFlags INTERFACE -Wall -fno-exceptions
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+if(NOT LLVM_ENABLE_RTTI)
+  target_compile_options(FuseBuildFlags INTERFACE -fno-rtti)
+endif()
 
 add_library(FusePrecompiled OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp)
 target_link_libraries(FusePrecompiled PRIVATE FuseBuildFlags)
@@ -35,4 +38,16 @@ function(fuse_add_library name directory)
   target_link_libraries(${name} PRIVATE FuseBuildFlags)
   target_precompile_headers(${name} REUSE_FROM FusePrecompiled)
   add_dependencies(${name} FuseGenerated)
+endfunction()
+
+# The static library `Fuse::<name>`, made of the given object libraries.
+function(fuse_add_archive name)
+  list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
+  add_library(Fuse${name}Archive STATIC ${ARGN})
+  add_library(Fuse::${name} ALIAS Fuse${name}Archive)
+  set_target_properties(Fuse${name}Archive PROPERTIES
+    OUTPUT_NAME Fuse${name} EXPORT_NAME ${name})
+  target_include_directories(Fuse${name}Archive INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 endfunction()
