@@ -30,10 +30,13 @@ function(fuse_link_self_contained target)
   target_link_options(${target} PRIVATE ${FUSE_LLD_LINK_OPTIONS} -s
     -static-libstdc++ -static-libgcc LINKER:--gc-sections
     LINKER:--version-script=${exports})
+
+  # These make the library smaller, and need lld.
+  set(smaller LINKER:--icf=all,-O2,-z,pack-relative-relocs)
   include(CheckLinkerFlag)
   string(APPEND CMAKE_REQUIRED_FLAGS " ${CMAKE_SHARED_LINKER_FLAGS}")
-  check_linker_flag(CXX LINKER:--icf=all FUSE_LINKER_FOLDS_CODE)
-  if(FUSE_LINKER_FOLDS_CODE)
-    target_link_options(${target} PRIVATE LINKER:--icf=all)
+  check_linker_flag(CXX ${smaller} FUSE_LINKER_CAN_SHRINK)
+  if(FUSE_LINKER_CAN_SHRINK)
+    target_link_options(${target} PRIVATE ${smaller})
   endif()
 endfunction()
