@@ -88,7 +88,9 @@ public:
   /// What `leave` needs to undo `enter`.
   struct Entry {
     bool switched = false;
+    /// The device that was current, or the context that was pushed.
     int previous = 0;
+    void *pushed = nullptr;
   };
 
   /// Checks that `regions` and `stream` belong to this device, then makes it

@@ -37,9 +37,14 @@ FuseStatus runtime::ignoringCapture(const Driver &driver,
                                     const std::function<FuseStatus()> &body) {
   int mode = kCaptureModeRelaxed;
   FUSE_TRY(driver.call(driver.exchangeCaptureMode, &mode));
+  const int callers = mode;
   FuseStatus status = body();
-  FUSE_TRY(driver.call(driver.exchangeCaptureMode, &mode));
-  return status;
+  FuseStatus restored = driver.call(driver.exchangeCaptureMode, &mode);
+  if (restored == FUSE_OK)
+    return status;
+  mode = callers;
+  driver.callQuietly(driver.exchangeCaptureMode, &mode);
+  return restored;
 }
 
 GpuDevice::GpuDevice(const Driver &driver, std::string target,
@@ -121,21 +126,24 @@ FuseStatus GpuDevice::allocateForAllContexts(size_t bytes, void *,
 
 FuseStatus GpuDevice::allocateConstants(const void *host, size_t bytes,
                                         void *&memory) {
-  Handle copy(driver, driver.release);
+  memory = nullptr;
   // The caller's stream may be capturing, and must not be waited for.
   auto upload = [&] {
     Handle stream(driver, driver.destroyStream);
     FUSE_TRY(
         driver.call(driver.createStream, &stream.object, kStreamNonBlocking));
-    FUSE_TRY(allocateForAllContexts(bytes, stream.object, copy.object));
-    FUSE_TRY(driver.call(driver.copyToDevice, copy.object, host, bytes,
-                         stream.object));
-    return driver.call(driver.awaitStream, stream.object);
+    FUSE_TRY(allocateForAllContexts(bytes, stream.object, memory));
+    FUSE_TRY(
+        driver.call(driver.copyToDevice, memory, host, bytes, stream.object));
+    FUSE_TRY(driver.call(driver.awaitStream, stream.object));
+    return driver.call(driver.destroyStream,
+                       std::exchange(stream.object, nullptr));
   };
-  FUSE_TRY(whileCurrent({}, nullptr,
-                        [&] { return ignoringCapture(driver, upload); }));
-  memory = std::exchange(copy.object, nullptr);
-  return FUSE_OK;
+  FuseStatus status = whileCurrent(
+      {}, nullptr, [&] { return ignoringCapture(driver, upload); });
+  if (status != FUSE_OK)
+    (void)release(std::exchange(memory, nullptr));
+  return status;
 }
 
 FuseStatus GpuDevice::release(void *memory) {

@@ -166,6 +166,7 @@ FuseStatus CudaDevice::enter(Regions regions, void *stream, Entry &entry) {
   if (context != current) {
     FUSE_TRY(cuda.call(cuda.pushContext, context));
     entry.switched = true;
+    entry.pushed = context;
   }
   if (isOwn)
     return FUSE_OK;
@@ -179,9 +180,16 @@ FuseStatus CudaDevice::enter(Regions regions, void *stream, Entry &entry) {
   return status;
 }
 
-FuseStatus CudaDevice::leave(const Entry &) {
-  void *popped = nullptr;
-  return cuda.call(cuda.popContext, &popped);
+FuseStatus CudaDevice::leave(const Entry &entry) {
+  void *context = nullptr;
+  FuseStatus status = cuda.call(cuda.popContext, &context);
+  if (status == FUSE_OK)
+    return FUSE_OK;
+  // The error may be an earlier launch's, with the context popped regardless.
+  cuda.callQuietly(cuda.getCurrentContext, &context);
+  if (context == entry.pushed)
+    cuda.callQuietly(cuda.popContext, &context);
+  return status;
 }
 
 FuseStatus CudaDevice::load(const FuseKernel &info,

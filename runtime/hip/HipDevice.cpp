@@ -101,7 +101,11 @@ FuseStatus HipDevice::enter(Regions regions, void *stream, Entry &entry) {
 }
 
 FuseStatus HipDevice::leave(const Entry &entry) {
-  return hip.call(hip.setCurrentDevice, entry.previous);
+  FuseStatus status = hip.call(hip.setCurrentDevice, entry.previous);
+  // A second try is harmless, and the caller's next launch depends on it.
+  if (status != FUSE_OK)
+    hip.callQuietly(hip.setCurrentDevice, entry.previous);
+  return status;
 }
 
 FuseStatus HipDevice::load(const FuseKernel &info,
