@@ -131,10 +131,18 @@ def _find_plan(ir: str) -> _native.Plan:
 
 
 def _allocator(call: Call, result: Result, like: torch.Tensor) -> Callable[[Any], Any]:
-    shape, strides = call.layout(result)
-    if (like.dtype, list(like.shape), list(like.stride())) == (result.dtype, shape, strides):
-        return torch.empty_like  # the cheapest way to allocate
-    return operator.methodcaller("new_empty_strided", shape, strides, dtype=result.dtype)
+    """The cheapest way to make `result`, since allocating is a third of an eager call."""
+    shape, strides = map(tuple, call.layout(result))
+    dtype, device = result.dtype, like.device.index
+    allocate: Callable[[Any], Any] = torch.empty_like
+    if (like.dtype, like.shape, like.stride()) != (dtype, shape, strides):
+        allocate = operator.methodcaller("new_empty_strided", shape, strides, dtype=dtype)
+    # Inductor's own allocator goes round the dispatcher, but serves only the current device.
+    on_current = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)
+    if not like.is_cuda or on_current is None:
+        return allocate
+    current = torch._C._cuda_getDevice
+    return lambda like: on_current(shape, strides, dtype) if current() == device else allocate(like)
 
 
 def prepare(call: Call, tensors: Sequence[Any]) -> tuple[_native.Plan, Any, Any]:
