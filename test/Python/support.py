@@ -1,0 +1,104 @@
+"""References and helpers that the tests share."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import mlir_fuse
+import mlir_fuse.torch as fused
+from mlir_fuse.torch import _launch
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+# Scalar C++ spares Inductor its probes of the CPU and its vector headers.
+QUICK_INDUCTOR = {"cpp.vec_isa_ok": False, "compile_threads": 1}
+
+# Each gate, with eager's activation.
+GATES = {
+    "silu": (fused.silu_mul, F.silu),
+    "gelu": (fused.gelu_mul, F.gelu),
+    "gelu_tanh": (
+        lambda *factors, **out: fused.gelu_mul(*factors, approximate="tanh", **out),
+        lambda x: F.gelu(x, approximate="tanh"),
+    ),
+}
+
+
+def eager_norm(x, weight=None, eps=1e-6, offset=0.0, casting="llama"):
+    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    y = wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + eps)
+    if weight is None:
+        return y.to(x.dtype)
+    if casting == "llama":
+        return (y.to(x.dtype) * (offset + weight)).to(x.dtype)
+    return (y * (offset + weight.to(torch.promote_types(weight.dtype, wide.dtype)))).to(x.dtype)
+
+
+def run_with_gradients(function, *inputs):
+    """The results, then each input's gradient for fixed random gradients of the results."""
+    leaves = [tensor.detach().requires_grad_() for tensor in inputs]
+    results = function(*leaves)
+    results = results if isinstance(results, tuple) else (results,)
+    generator = torch.Generator().manual_seed(1)
+    # bf16 values survive any type, so that runs in different types get the same ones.
+    seeds = [torch.randn(r.shape, generator=generator).bfloat16().to(r) for r in results]
+    return [*(r.detach() for r in results), *torch.autograd.grad(results, leaves, seeds)]
+
+
+def assert_as_accurate(function, reference, *inputs):
+    """Results and gradients are at most twice as far from float64 as eager's, plus 2 ulp."""
+    exact = run_with_gradients(reference, *(tensor.double() for tensor in inputs))
+    eager = run_with_gradients(reference, *inputs)
+    ours = run_with_gradients(function, *inputs)
+    for index, (got, theirs, wanted) in enumerate(zip(ours, eager, exact, strict=True)):
+        assert (got.dtype, got.shape) == (theirs.dtype, theirs.shape), index
+        floor = 2 * torch.finfo(got.dtype).eps * wanted.abs().max()
+        assert (got - wanted).abs().max() <= 2 * (theirs - wanted).abs().max() + floor, index
+
+
+@contextlib.contextmanager
+def record_modules():
+    """Collects the linalg of each distinct call that is launched."""
+    modules, find_plan = [], _launch._find_plan
+    with pytest.MonkeyPatch.context() as patch, fused.options():
+        patch.setattr(_launch, "_find_plan", lambda ir: modules.append(ir) or find_plan(ir))
+        yield modules
+
+
+def fuse_operators(ir):
+    tool = Path(mlir_fuse.__file__).parent / "bin" / "fuse-opt"
+    return subprocess.check_output([tool, "--fuse-operators"], input=ir, text=True)
+
+
+def assert_one_kernel(ir):
+    fused_ir = fuse_operators(ir)
+    assert fused_ir.count("fuse.rowwise") == 1 and "linalg." not in fused_ir, fused_ir
+    return fused_ir
+
+
+def start_python(code, *arguments, **environment):
+    """A new process that can import this directory."""
+    path = os.pathsep.join([str(Path(__file__).parent), *filter(None, sys.path)])
+    return subprocess.Popen(
+        [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)],
+        env=os.environ | {"PYTHONPATH": path} | {k: str(v) for k, v in environment.items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    try:
+        output, errors = process.communicate(timeout=600)
+    finally:
+        process.kill()
+    assert process.returncode == 0, errors
+    return output.strip()

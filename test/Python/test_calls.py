@@ -1,0 +1,188 @@
+"""How the operators meet tensors and PyTorch's modes: layouts, `out=`, streams and graphs."""
+
+import concurrent.futures
+
+import pytest
+import torch
+import torch.nn.functional as F
+from support import assert_as_accurate, eager_norm, needs_gpu, record_modules
+from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.testing import assert_close
+
+import mlir_fuse.torch as fused
+from mlir_fuse import _native
+from mlir_fuse.torch import _launch, _norm
+
+# Views of a [6, 64, 64] tensor, all with rows of 64.
+VIEWS = {
+    "sliced_rows": lambda t: t[:, ::2],
+    "sliced_columns": lambda t: t.view(6, 32, 128)[..., 3:67],
+    "swapped_rows": lambda t: t.transpose(0, 1),
+    "transposed": lambda t: t.transpose(1, 2),
+    "broadcast": lambda t: t[:, :1].expand(6, 5, 64),
+    "negated": lambda t: torch.complex(t, t).conj().imag,
+}
+
+
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_strided_inputs(device, view):
+    x, weight = view(torch.randn(6, 64, 64, device=device)), torch.randn(128, device=device)[::2]
+    assert_close(fused.rms_norm(x, weight), eager_norm(x, weight))
+    assert_as_accurate(fused.rms_norm, eager_norm, x, weight)
+    assert_as_accurate(fused.silu_mul, lambda a, b: F.silu(a) * b, x, torch.randn_like(x))
+
+
+def test_row_counts_and_ranks_share_a_module():
+    with record_modules() as modules:
+        for shape in [(1, 64), (1, 1, 64), (700, 64), (2, 3, 4, 64)]:
+            fused.rms_norm(torch.ones(shape))
+    assert len(modules) == 4 and len(set(modules)) == 1
+
+
+def test_out_may_be_an_input(device):
+    x, y = torch.randn(2, 5, 64, device=device)
+    for call in (
+        lambda **out: fused.rms_norm(x, **out),
+        lambda **out: fused.silu_mul(x, y, **out),
+        lambda **out: fused.gelu_mul(y, x, **out),
+    ):
+        wanted = call()
+        assert call(out=x) is x and x.equal(wanted)
+
+
+def test_out_may_be_a_misaligned_view(device):
+    x, buffer = torch.randn(5, 64, device=device), torch.zeros(5, 70, device=device)
+    fused.rms_norm(x, out=buffer[:, 3:67])
+    assert_close(buffer, F.pad(eager_norm(x), (3, 3)))
+
+
+def test_refuses_an_out_that_would_go_wrong(device):
+    x = torch.ones(5, 64, device=device)
+    with pytest.raises(ValueError, match="overlap"):
+        fused.rms_norm(x[:4], out=x[1:])
+    with pytest.raises(ValueError, match="overlap"):
+        fused.rms_norm(x, out=x.new_empty(64).expand(5, 64))
+    with pytest.raises(TypeError, match=r"out is torch\.float16"):
+        fused.rms_norm(x, out=x.half())
+    with pytest.raises(ValueError, match="out has shape"):
+        fused.silu_and_mul(x, out=x.clone())
+    with pytest.raises(ValueError, match="does not support autograd"):
+        fused.rms_norm(x.clone().requires_grad_(), out=x)
+    with pytest.raises(ValueError, match="does not support autograd"):
+        fused.rms_norm(x, out=x.clone().requires_grad_())
+    assert x.eq(1).all()
+
+
+@pytest.mark.parametrize(
+    "overwrite",
+    [
+        lambda x: fused.rms_norm(x, out=x),
+        lambda x: fused.add_rms_norm(x + 1, x, residual_out=x),
+        lambda x: fused.silu_mul(x, x, out=x),
+    ],
+)
+def test_overwriting_a_saved_tensor_is_noticed(overwrite):
+    saved = torch.randn(5, 64)
+    loss = (torch.ones(5, 64, requires_grad=True) * saved).sum()
+    overwrite(saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_parameters_work_in_place_without_gradients(device, mode):
+    weight = torch.nn.Parameter(torch.randn(64, device=device))
+    with mode():
+        x = torch.randn(5, 64, device=device)
+        wanted = eager_norm(x, weight)
+        assert_close(fused.rms_norm(x, weight, out=x), wanted)
+
+
+def test_autocast(device):
+    def block(norm, gate):
+        @torch.autocast(device, torch.bfloat16)
+        def run(x, weight, matrix):
+            hidden = norm(x, weight) @ matrix
+            return norm(gate(hidden, hidden), weight)
+
+        return run
+
+    inputs = [torch.randn(shape, device=device) for shape in [(9, 64), (64,), (64, 64)]]
+    ours = block(fused.rms_norm, fused.silu_mul)
+    assert_as_accurate(ours, block(eager_norm, lambda a, b: F.silu(a) * b), *inputs)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("trace", [torch.jit.trace, lambda function, x: make_fx(function)(x)])
+def test_tracers_see_the_call(trace):
+    first, second = torch.randn(2, 5, 64)
+    assert_close(trace(lambda x: fused.rms_norm(x), first)(second), eager_norm(second))
+
+
+def test_meta_tensors():
+    assert fused.silu_and_mul(torch.empty(3, 8, device="meta")).shape == (3, 4)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_unsupported_derivatives_are_errors_rather_than_zeros():
+    x = torch.randn(5, 64)
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        fused.rms_norm(forward_ad.make_dual(x, x))
+    with pytest.raises(RuntimeError, match="functorch"):
+        torch.func.jvp(fused.rms_norm, (x,), (x,))
+    (dx,) = torch.autograd.grad(fused.rms_norm(x.requires_grad_()).sum(), x, create_graph=True)
+    with pytest.raises(RuntimeError, match="double backward"):
+        dx.sum().backward()
+
+
+def test_threads(device):
+    def work(rows):
+        x = torch.randn(rows, 64, device=device)
+        return all(fused.rms_norm(x).allclose(eager_norm(x), atol=1e-5) for _ in range(50))
+
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, range(1, 17)))
+
+
+def test_without_the_exchange_api(device):
+    """PyTorch before 2.10 offers only capsules."""
+    dispatcher = _native.Dispatcher(
+        _launch.describe_pytorch(use_exchange_api=False),
+        lambda *call: _launch.prepare(_norm._describe_forward(*call), call),
+    )
+    x = torch.randn(5, 70, device=device)[:, 3:67]
+    assert_close(dispatcher.try_run(x, None, None, 1e-6, 0.0, "llama")[0], eager_norm(x))
+
+
+def test_options_reach_the_compiler_and_are_restored():
+    x = torch.ones(5, 64)
+    with fused.options(schedule="nonsense"), pytest.raises(ValueError, match="nonsense"):
+        fused.rms_norm(x)
+    assert_close(fused.rms_norm(x), x)
+
+
+@needs_gpu
+def test_runs_on_the_current_stream():
+    x = torch.ones(8, 4096, device="cuda")
+    fused.rms_norm(x)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(100_000_000)
+        assert fused.rms_norm(x.neg_()).lt(0).all()
+
+
+@needs_gpu
+def test_a_first_call_and_its_backward_can_be_captured():
+    x = torch.tensor([[3.0, 4.0]], device="cuda", requires_grad=True)
+    weight = torch.ones(2, device="cuda", requires_grad=True)
+    dy = torch.tensor([[1.0, 0.0]], device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        # No other test uses this epsilon, so the kernel is new.
+        dx, dw = torch.autograd.grad(fused.rms_norm(x, weight, 3e-6), [x, weight], dy)
+    for factor in (1, 2):
+        graph.replay()
+        wanted = [factor * value for value in (0.1810, -0.1358, 0.8485, 0.0)]
+        assert [*dx[0].tolist(), *dw.tolist()] == pytest.approx(wanted, abs=2e-4)
+        dy *= 2
