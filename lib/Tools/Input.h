@@ -3,8 +3,7 @@
 #ifndef FUSE_LIB_TOOLS_INPUT_H
 #define FUSE_LIB_TOOLS_INPUT_H
 
-#include "llvm/Support/Error.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "CAPI/Input.h"
 
 namespace mlir::fuse {
 
@@ -12,10 +11,6 @@ namespace mlir::fuse {
 /// A UTF-8 byte-order mark is dropped; UTF-16 and UTF-32 are refused.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 readInput(llvm::StringRef path);
-
-/// For input that did not parse: if it holds a frontend's own dialect, names
-/// the conversion to run first. Otherwise gives an empty string.
-llvm::StringRef suggestConversion(llvm::StringRef input);
 
 } // namespace mlir::fuse
 

@@ -1,0 +1,82 @@
+//===- Passes.td - From linalg to running code -------------*- tablegen -*-===//
+
+#ifndef FUSE_PIPELINES_PASSES_TD
+#define FUSE_PIPELINES_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+defvar ScheduleOptions = [
+  Option<"batchInvariant", "batch-invariant", "bool", "false",
+         "A row's bits do not depend on the number of rows">,
+  Option<"schedule", "schedule", "std::string", "",
+         "A schedule to try before those of the rule">
+];
+
+def FuseToGpuPass : Pass<"fuse-to-gpu", "::mlir::ModuleOp"> {
+  let summary = "Fuses, and leaves upstream `gpu.module` and `gpu.launch_func`";
+  let description = [{
+    For a compiler with a runtime of its own. Runs `--fuse-operators`,
+    bufferizes the module, and replaces each `fuse.rowwise` by kernels for one
+    chip and host code that picks among them. Other ops are left, on buffers,
+    for the host compiler. Input that is fused or bufferized already is
+    accepted.
+
+    A function on tensors that nothing in the module calls takes one more
+    argument for each tensor result, and writes the result there. Its buffers
+    may have any strides, unless a reshape needs the identity layout. Results
+    must not overlap other buffers, and dynamic sizes are not checked.
+    Temporaries and constants that a kernel uses come from `gpu.alloc`.
+
+    Launches are synchronous, unless their function has an argument of type
+    `!gpu.async.token`. That is then their stream: each depends on the one
+    before, and where the function returned the token it returns the last. The
+    host compiler must put the ops that are left on the same stream.
+
+    Result bits change as `--fuse-operators` says.
+  }];
+  let options = !listconcat([
+    Option<"target", "target", "std::string", "",
+           "The chip, such as sm_90 or gfx942">], ScheduleOptions);
+}
+
+def FuseCompilePass : Pass<"fuse-compile", "::mlir::ModuleOp"> {
+  let summary = "Compiles whole functions for the mlir-fuse runtime";
+  let description = [{
+    Expects functions on ranked tensors and scalars, in `linalg`, TOSA or
+    `fuse` ops, with `scf` for control flow. What `--fuse-operators` does not
+    fuse becomes plain kernels, whose sums accumulate in f32.
+
+    Replaces the module's contents by LLVM dialect host code and a `gpu.binary`
+    for each kernel variant and target. Function `NAME` becomes the global
+    `NAME_program`, a `FuseProgram` for `fusePlanCreate`. Use
+    `--fuse-emit-object` to go on to an object file.
+
+    A call of a declaration stays a call of that C symbol, and `vector.print`
+    calls `printf`. A `dense_resource` without data gets a warning, and makes
+    every call of its function fail.
+
+    Result bits change as `--fuse-operators` says.
+  }];
+  let options = !listconcat([
+    ListOption<"targets", "target", "std::string",
+               "The chips, such as sm_90, gfx942, cpu or sim:sm_90">,
+    Option<"function", "function", "std::string", "",
+           "The function to compile; by default, every public one">,
+    Option<"dependentLaunch", "dependent-launch", "bool", "true",
+           "Overlap a launch with the previous kernel">], ScheduleOptions);
+}
+
+def FuseEmitObjectPass : Pass<"fuse-emit-object", "::mlir::ModuleOp"> {
+  let summary = "Writes what `--fuse-compile` left as an object and a C header";
+  let description = [{
+    The object is for this machine's architecture, and links against the
+    runtime alone. The header declares each program. For `path=dir/norm.o` it
+    is `dir/norm.h`, and function `main` is `norm_main_program`. The IR does not
+    change, and a failure leaves existing files as they were.
+  }];
+  let options = [
+    Option<"path", "path", "std::string", "", "The object file to write">
+  ];
+}
+
+#endif // FUSE_PIPELINES_PASSES_TD

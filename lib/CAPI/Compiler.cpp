@@ -1,0 +1,244 @@
+//===- Compiler.cpp - Plans that are compiled just in time ----------------===//
+//
+// A plan needs three kinds of thing: its signature, host code for each chip,
+// and each kernel that is launched. Each is looked for on disk, and only a miss
+// starts the compiler.
+//
+//===----------------------------------------------------------------------===//
+
+#include "fuse-c/Compiler.h"
+
+#include "CAPI/Compilation.h"
+#include "CAPI/DiskCache.h"
+#include "CAPI/ObjectLoader.h"
+#include "CAPI/StoredSignature.h"
+#include "core/CodeProvider.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/TargetParser/Host.h"
+
+#include <deque>
+
+using namespace mlir;
+using namespace mlir::fuse;
+using runtime::fail;
+
+namespace {
+
+struct PlanOptions {
+  std::string function;
+  ProgramOptions program;
+  bool usesCache = true;
+};
+
+class JitProvider : public runtime::CodeProvider {
+public:
+  JitProvider(StringRef ir, PlanOptions options);
+
+  FuseStatus loadSignature();
+
+  const FuseProgram &getProgram() override { return program; }
+  FuseStatus getImage(const std::string &target,
+                      const FuseImage *&image) override;
+  FuseStatus getKernel(const FuseImage &image, int64_t index,
+                       FuseKernel &kernel) override;
+
+private:
+  using Producer = function_ref<llvm::Expected<std::string>(Compilation &)>;
+  FuseStatus getEntry(StringRef key, Producer produce, std::string &entry);
+  FuseStatus link(StringRef object, StringRef symbol, const void *&address);
+
+  std::string ir;
+  PlanOptions options;
+  DiskCache cache;
+  /// Of the signature. It stands for the IR and the options in other keys.
+  std::string planKey;
+  std::unique_ptr<Compilation> compilation;
+  ObjectLoader loader;
+
+  Signature signature;
+  std::vector<FuseTensorType> types;
+  FuseProgram program = {};
+  /// The name that each image was asked for by.
+  DenseMap<const FuseKernel *, std::string> targets;
+  std::deque<std::string> deviceCode;
+};
+
+} // namespace
+
+static FuseStatus parseOptions(StringRef text, PlanOptions &options) {
+  SmallVector<StringRef> pairs;
+  llvm::SplitString(text, pairs);
+  for (StringRef pair : pairs) {
+    auto [name, value] = pair.split('=');
+    bool *flag = nullptr;
+    if (name == "function")
+      options.function = value.str();
+    else if (name == "schedule")
+      options.program.schedule.pinned = value.str();
+    else if (name == "dependent-launch")
+      flag = &options.program.dependentLaunch;
+    else if (name == "batch-invariant")
+      flag = &options.program.schedule.batchInvariant;
+    else if (name == "cache")
+      flag = &options.usesCache;
+    else
+      return fail(FUSE_ERROR_INVALID_ARGUMENT,
+                  "there is no option '" + name.str() +
+                      "'; the options are function, dependent-launch, "
+                      "batch-invariant, schedule and cache");
+    if (!flag)
+      continue;
+    *flag = value == "true" || value == "1";
+    if (!*flag && value != "false" && value != "0")
+      return fail(FUSE_ERROR_INVALID_ARGUMENT,
+                  "option '" + name.str() + "' is '" + value.str() +
+                      "', but must be true or false");
+  }
+  return FUSE_OK;
+}
+
+static bool runsOnHost(StringRef target) {
+  return target == "cpu" || target.starts_with("sim:");
+}
+
+/// Kernels for the host use all that this processor has.
+static const std::string &describeProcessor() {
+  static const std::string description = [] {
+    std::vector<std::string> names = {llvm::sys::getHostCPUName().str()};
+    for (const auto &feature : llvm::sys::getHostCPUFeatures())
+      if (feature.second)
+        names.push_back(feature.first().str());
+    llvm::sort(names);
+    return llvm::join(names, ",");
+  }();
+  return description;
+}
+
+JitProvider::JitProvider(StringRef ir, PlanOptions chosen)
+    : ir(ir), options(std::move(chosen)),
+      cache(options.usesCache ? DiskCache::getDefaultDirectory() : "") {
+  const ScheduleOptions &schedule = options.program.schedule;
+  planKey =
+      DiskCache::createKey({ir, options.function, schedule.pinned,
+                            llvm::toStringRef(schedule.batchInvariant),
+                            llvm::toStringRef(options.program.dependentLaunch)},
+                           "signature");
+}
+
+FuseStatus JitProvider::getEntry(StringRef key, Producer produce,
+                                 std::string &entry) {
+  if (std::optional<std::string> stored = cache.load(key)) {
+    entry = std::move(*stored);
+    return FUSE_OK;
+  }
+  if (!compilation) {
+    if (llvm::Error error =
+            Compilation::create(ir, options.function, options.program)
+                .moveInto(compilation))
+      return fail(FUSE_ERROR_COMPILATION, toString(std::move(error)));
+  }
+  if (llvm::Error error = produce(*compilation).moveInto(entry))
+    return fail(compilation->lacksTarget() ? FUSE_ERROR_UNAVAILABLE
+                                           : FUSE_ERROR_COMPILATION,
+                toString(std::move(error)));
+  cache.store(key, entry);
+  return FUSE_OK;
+}
+
+FuseStatus JitProvider::link(StringRef object, StringRef symbol,
+                             const void *&address) {
+  if (llvm::Error error = loader.load(object, symbol).moveInto(address))
+    return fail(FUSE_ERROR_COMPILATION,
+                "cannot link '" + signature.name +
+                    "' into this process: " + toString(std::move(error)));
+  return FUSE_OK;
+}
+
+FuseStatus JitProvider::loadSignature() {
+  std::string entry;
+  auto produce = [](Compilation &compiler) -> llvm::Expected<std::string> {
+    return encodeSignature(compiler.getSignature());
+  };
+  if (FuseStatus status = getEntry(planKey, produce, entry))
+    return status;
+  std::optional<Signature> decoded = decodeSignature(entry);
+  if (!decoded)
+    return fail(FUSE_ERROR_COMPILATION,
+                "the cache entry " + planKey + " is not a signature");
+  signature = std::move(*decoded);
+
+  for (const auto *list : {&signature.arguments, &signature.results})
+    for (const OperandType &type : *list)
+      types.push_back({type.dtype, int32_t(type.shape.size()),
+                       type.shape.data(), type.flags});
+  size_t numArguments = signature.arguments.size();
+  program.abiVersion = FUSE_ABI_VERSION;
+  program.signature = {signature.name.c_str(), numArguments, types.data(),
+                       signature.results.size(), types.data() + numArguments};
+  program.mayAlias =
+      reinterpret_cast<const uint8_t *>(signature.mayAlias.data());
+  return FUSE_OK;
+}
+
+static std::string createCodeKey(StringRef planKey, StringRef target,
+                                 StringRef part, StringRef extension) {
+  return DiskCache::createKey(
+      {planKey, target, part,
+       runsOnHost(target) ? StringRef(describeProcessor()) : ""},
+      extension);
+}
+
+FuseStatus JitProvider::getImage(const std::string &target,
+                                 const FuseImage *&image) {
+  std::string object;
+  if (FuseStatus status = getEntry(
+          createCodeKey(planKey, target, "", "host"),
+          [&](Compilation &compiler) { return compiler.compileHost(target); },
+          object))
+    return status;
+  const void *address = nullptr;
+  if (FuseStatus status = link(object, kProgramSymbol, address))
+    return status;
+  const auto &linked = *static_cast<const FuseProgram *>(address);
+  program.getResultShapes = linked.getResultShapes;
+  image = linked.images;
+  targets[image->kernels] = target;
+  return FUSE_OK;
+}
+
+FuseStatus JitProvider::getKernel(const FuseImage &image, int64_t index,
+                                  FuseKernel &kernel) {
+  const std::string &target = targets.at(image.kernels);
+  std::string code;
+  if (FuseStatus status = getEntry(
+          createCodeKey(planKey, target, std::to_string(index), "kernel"),
+          [&](Compilation &compiler) {
+            return compiler.compileKernel(target, index);
+          },
+          code))
+    return status;
+  kernel = image.kernels[index];
+  if (runsOnHost(target))
+    return link(code, kernel.name, kernel.code);
+  kernel.codeSize = int64_t(code.size());
+  kernel.code = deviceCode.emplace_back(std::move(code)).c_str();
+  return FUSE_OK;
+}
+
+FuseStatus fusePlanCompile(const char *ir, size_t irSize, const char *options,
+                           FusePlan **plan) {
+  if (!plan)
+    return fail(FUSE_ERROR_INVALID_ARGUMENT, "the room for the plan is null");
+  *plan = nullptr;
+  if (!ir)
+    return fail(FUSE_ERROR_INVALID_ARGUMENT, "the IR is null");
+  PlanOptions parsed;
+  if (FuseStatus status = parseOptions(options ? options : "", parsed))
+    return status;
+  auto provider =
+      std::make_unique<JitProvider>(StringRef(ir, irSize), std::move(parsed));
+  if (FuseStatus status = provider->loadSignature())
+    return status;
+  *plan = runtime::createPlan(std::move(provider));
+  return FUSE_OK;
+}
