@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import mlir_fuse.torch as fused
 import torch
 import torch.nn.functional as F
 from cases import DTYPES, EPS, OPS, Case
-from torch import Tensor
-
-import mlir_fuse.torch as fused
 from mlir_fuse.torch import _gate, _norm
+from torch import Tensor
 
 Function = Callable[..., Sequence[Tensor]]
 

@@ -8,11 +8,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
+import mlir_fuse.torch as fused
 import torch
 import torch.nn.functional as F
 from timing import Row
-
-import mlir_fuse.torch as fused
 
 
 def _make_inputs(device: str) -> tuple[torch.Tensor, torch.Tensor]:
@@ -58,7 +57,9 @@ class HostCost:
         with tempfile.TemporaryDirectory() as cache:
             for state in ("cold", "cached"):
                 command = [sys.executable, __file__, device]
-                output = subprocess.check_output(command, env=os.environ | {"FUSE_CACHE_DIR": cache})
+                output = subprocess.check_output(
+                    command, env=os.environ | {"FUSE_CACHE_DIR": cache}
+                )
                 first, second = map(float, output.split())
                 yield Row(f"first_call_{state}", "fuse", first, "rms_norm, in a new process")
                 yield Row(f"second_kernel_{state}", "fuse", second, "silu_mul, after that")

@@ -44,7 +44,9 @@ class Layer(nn.Module):
             return heads * cos + torch.cat([-high, low], -1) * sin
 
         h = self.first_norm(x)
-        q, k, v = (p(h).unflatten(-1, (-1, _HEAD)).transpose(1, 2) for p in (self.q, self.k, self.v))
+        q, k, v = (
+            p(h).unflatten(-1, (-1, _HEAD)).transpose(1, 2) for p in (self.q, self.k, self.v)
+        )
         q, k = rotate(q), rotate(k)
         if cache is not None:
             cache[..., -1:, :] = torch.stack([k, v])
@@ -84,7 +86,7 @@ class LayerStep:
         def decode(model: Callable[..., Tensor]) -> Tensor:
             return model(x, *rotation, cache)
 
-        models = {
+        models: dict[str, Callable[..., Tensor]] = {
             "eager": layer,
             "inductor": torch.compile(layer, fullgraph=True, dynamic=False),
             "fuse": torch.compile(layer, fullgraph=True, dynamic=False, backend="mlir_fuse"),

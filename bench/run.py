@@ -128,7 +128,9 @@ def main() -> int:
     formatter = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
     parser.add_argument("suites", nargs="*", metavar="SUITE", default=SUITES[:-1])
-    parser.add_argument("--only", default="", metavar="REGEX", help="on names such as rms/bf16/8x4096")
+    parser.add_argument(
+        "--only", default="", metavar="REGEX", help="on names such as rms/bf16/8x4096"
+    )
     parser.add_argument("--no-rivals", action="store_true", help="time only our own kernels")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")

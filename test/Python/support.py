@@ -7,13 +7,15 @@ import sys
 import textwrap
 from pathlib import Path
 
+import mlir_fuse
+import mlir_fuse.torch as fused
 import pytest
 import torch
 import torch.nn.functional as F
-
-import mlir_fuse
-import mlir_fuse.torch as fused
 from mlir_fuse.torch import _launch
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("FUSE_BUILD_DIR", ROOT / "build")).resolve()
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

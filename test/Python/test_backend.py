@@ -6,6 +6,7 @@ import copy
 import pytest
 import torch
 import transformers
+from mlir_fuse.torch import _backend
 from support import (
     assert_one_kernel,
     eager_norm,
@@ -16,8 +17,6 @@ from support import (
     start_python,
 )
 from torch.testing import assert_close
-
-from mlir_fuse.torch import _backend
 
 pytestmark = pytest.mark.usefixtures("compiler")
 

@@ -2,12 +2,11 @@
 
 import os
 
+import mlir_fuse
 import pytest
 import torch
 from modules import norm_ir
 from support import finish, start_python
-
-import mlir_fuse
 
 NORMALIZE = """
     import mlir_fuse, modules, numpy
@@ -21,7 +20,9 @@ def snapshot(directory):
 
 
 @pytest.mark.parametrize("width", [16, 128])
-def test_row_counts_up_to_a_million_compile_at_most_six_variants(device, width, tmp_path, monkeypatch):
+def test_row_counts_up_to_a_million_compile_at_most_six_variants(
+    device, width, tmp_path, monkeypatch
+):
     monkeypatch.setenv("FUSE_CACHE_DIR", str(tmp_path))
     normalize = mlir_fuse.compile(norm_ir(width, "bf16"))
     x = torch.ones(2**20, width, dtype=torch.bfloat16, device=device)

@@ -2,17 +2,16 @@
 
 import concurrent.futures
 
+import mlir_fuse.torch as fused
 import pytest
 import torch
 import torch.nn.functional as F
+from mlir_fuse import _native
+from mlir_fuse.torch import _launch, _norm
 from support import assert_as_accurate, eager_norm, needs_gpu, record_modules
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
-
-import mlir_fuse.torch as fused
-from mlir_fuse import _native
-from mlir_fuse.torch import _launch, _norm
 
 # Views of a [6, 64, 64] tensor, all with rows of 64.
 VIEWS = {

@@ -1,13 +1,12 @@
 """`mlir_fuse.compile` on the tensors of several libraries."""
 
 import ml_dtypes
+import mlir_fuse
 import numpy as np
 import pytest
 import torch
 from modules import SCALE_AND_SUM, gate_ir, norm_ir
 from support import needs_gpu
-
-import mlir_fuse
 
 X = np.arange(24, dtype=np.float32).reshape(3, 8)
 
@@ -48,7 +47,9 @@ def test_takes_a_producer_of_unversioned_capsules(scale):
     assert (scale(Foreign(), 3.0)[0] == 3 * X).all()
 
 
-@pytest.mark.parametrize("view", [X[::-1], X[::2], np.asfortranarray(X), np.broadcast_to(X[0], X.shape)])
+@pytest.mark.parametrize(
+    "view", [X[::-1], X[::2], np.asfortranarray(X), np.broadcast_to(X[0], X.shape)]
+)
 def test_reads_strided_arrays(scale, view):
     assert (scale(view, 2.0)[0] == 2 * view).all()
 

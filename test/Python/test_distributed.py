@@ -1,13 +1,12 @@
 """Two gloo processes give the gradients of one, through the operators and through the backend."""
 
+import mlir_fuse.torch as fused
 import torch
 import torch.distributed as dist
 import torch.nn.functional as F
 from support import QUICK_INDUCTOR, eager_norm, finish, record_modules, start_python
 from torch import nn
 from torch.testing import assert_close
-
-import mlir_fuse.torch as fused
 
 
 class Block(nn.Module):
@@ -58,7 +57,9 @@ def check_rank(rank, rendezvous):
 
 def test_ddp_and_fsdp(tmp_path):
     script = "import sys, test_distributed as t; t.check_rank(int(sys.argv[1]), sys.argv[2])"
-    ranks = [start_python(script, rank, tmp_path / "meet", GLOO_SOCKET_IFNAME="lo") for rank in (0, 1)]
+    ranks = [
+        start_python(script, rank, tmp_path / "meet", GLOO_SOCKET_IFNAME="lo") for rank in (0, 1)
+    ]
     try:
         for process in ranks:
             finish(process)

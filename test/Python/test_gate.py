@@ -1,5 +1,6 @@
 import functools
 
+import mlir_fuse.torch as fused
 import pytest
 import torch
 from support import (
@@ -12,8 +13,6 @@ from support import (
 )
 from torch import bfloat16, float16, float32
 from torch.testing import assert_close
-
-import mlir_fuse.torch as fused
 
 PACKED = {
     "silu": fused.silu_and_mul,

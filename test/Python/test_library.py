@@ -1,11 +1,10 @@
 """The operators as PyTorch's own checkers and compilers see them."""
 
+import mlir_fuse.torch as fused
 import pytest
 import torch
 from support import GATES, run_with_gradients
 from torch.testing import assert_close
-
-import mlir_fuse.torch as fused
 
 ops = torch.ops.mlir_fuse
 

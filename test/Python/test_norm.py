@@ -1,12 +1,11 @@
 import functools
 
+import mlir_fuse.torch as fused
 import pytest
 import torch
 from support import assert_as_accurate, assert_one_kernel, eager_norm, record_modules
 from torch import bfloat16, float16, float32, float64
 from torch.testing import assert_close
-
-import mlir_fuse.torch as fused
 
 
 @pytest.mark.parametrize(("casting", "offset"), [("llama", 0.0), ("llama", 1.0), ("gemma", 1.0)])

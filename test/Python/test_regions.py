@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from functorch.compile import make_boxed_func
+from mlir_fuse.torch._backend import outline_regions
 from support import (
     assert_as_accurate,
     assert_one_kernel,
@@ -19,8 +20,6 @@ from torch._inductor.decomposition import select_decomp_table
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
-
-from mlir_fuse.torch._backend import outline_regions
 
 pytestmark = pytest.mark.usefixtures("compiler")
 
@@ -48,7 +47,11 @@ def outline(function, **options):
 
 def arithmetic_left(graph):
     calls = (node for node in graph.nodes if isinstance(node.target, torch._ops.OpOverload))
-    return [node.name for node in calls if not node.target.is_view and node.target.namespace != "mlir_fuse"]
+    return [
+        node.name
+        for node in calls
+        if not node.target.is_view and node.target.namespace != "mlir_fuse"
+    ]
 
 
 def new_gelu(x):
@@ -128,7 +131,9 @@ def test_activation_checkpointing():
         return (F.silu(hidden) * (hidden @ matrix)) @ matrix
 
     compiled, graphs = outline(lambda *inputs: checkpoint(block, *inputs, use_reentrant=False))
-    assert_as_accurate(compiled, block, torch.randn(9, 64), torch.randn(64), torch.randn(64, 64) / 8)
+    assert_as_accurate(
+        compiled, block, torch.randn(9, 64), torch.randn(64), torch.randn(64, 64) / 8
+    )
     assert all(name.startswith(("mm", "add")) for name in arithmetic_left(graphs[1]))
 
 

@@ -2,13 +2,12 @@
 
 import itertools
 
+import mlir_fuse.torch as fused
 import pytest
 import torch
 import torch.nn.functional as F
 from support import GATES, eager_norm, run_with_gradients
 from torch.testing import assert_close
-
-import mlir_fuse.torch as fused
 
 gelu_mul, gelu = GATES["gelu_tanh"]
 

@@ -38,7 +38,7 @@ _RESHAPES = {
     aten.squeeze.dim,
     aten.squeeze.dims,
 }
-_REDUCTIONS = {aten.sum.dim_IntList: "sum", aten.mean.dim: "mean"}
+_REDUCTIONS: dict[Any, str] = {aten.sum.dim_IntList: "sum", aten.mean.dim: "mean"}
 
 
 @dataclass(frozen=True)

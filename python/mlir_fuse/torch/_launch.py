@@ -170,7 +170,8 @@ def prepare(call: Call, tensors: Sequence[Any]) -> tuple[_native.Plan, Any, Any]
         values.append(builder.argument(dtype, shape, argument.parts))
         arguments.append((argument.position, *view(index, argument.parts), None))
 
-    yielded, results = [], []
+    yielded = []
+    results: list[Any] = []
     computed = zip(call.results, call.formula(builder, values), strict=True)
     for index, (result, value) in enumerate(computed, len(arguments)):
         yielded.append((value.to(FLOAT_TYPES[result.dtype]), loops_of(index)))

@@ -1,0 +1,16 @@
+"""The benchmark runs, on a small case and without its slow rivals."""
+
+import csv
+import subprocess
+import sys
+
+from support import ROOT
+
+
+def test_writes_a_time_for_each_contender(device, tmp_path):
+    command = [sys.executable, ROOT / "bench/run.py", "main", "--only=200x50", "--no-rivals"]
+    report = subprocess.check_output([*command, "--device", device, "--out", tmp_path], text=True)
+    rows = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())
+    times = {row["contender"]: float(row["microseconds"]) for row in rows}
+    assert list(times) == ["fuse", "fuse_nopdl", "copy"] and min(times.values()) > 0
+    assert "| rms_bwd/bf16/200x50 |" in report
