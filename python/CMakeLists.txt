@@ -46,11 +46,13 @@ install(TARGETS Fuse LIBRARY DESTINATION mlir_fuse/lib ${in_wheel})
 install(TARGETS fuse-opt fuse-run RUNTIME DESTINATION mlir_fuse/bin ${in_wheel})
 
 # Packs what this build has compiled already, where `pip wheel` starts afresh.
-add_custom_target(wheel
-  COMMAND Python::Interpreter -m pip wheel --quiet --no-deps
-          --wheel-dir ${PROJECT_BINARY_DIR}/dist
-          --config-settings cmake.source-dir=python/prebuilt
-          --config-settings cmake.define.FUSE_BUILD_DIR=${PROJECT_BINARY_DIR}
-          ${PROJECT_SOURCE_DIR}
-  VERBATIM USES_TERMINAL)
-add_dependencies(wheel FuseWheelContents)
+if(FUSE_SELF_CONTAINED)
+  add_custom_target(wheel
+    COMMAND Python::Interpreter -m pip wheel --quiet --no-deps
+            --wheel-dir ${PROJECT_BINARY_DIR}/dist
+            --config-settings cmake.source-dir=python/prebuilt
+            --config-settings cmake.define.FUSE_BUILD_DIR=${PROJECT_BINARY_DIR}
+            ${PROJECT_SOURCE_DIR}
+    VERBATIM USES_TERMINAL)
+  add_dependencies(wheel FuseWheelContents)
+endif()
