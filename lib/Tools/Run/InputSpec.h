@@ -1,0 +1,29 @@
+//===- InputSpec.h - What an --input says -----------------------*- C++ -*-===//
+
+#ifndef FUSE_LIB_TOOLS_RUN_INPUTSPEC_H
+#define FUSE_LIB_TOOLS_RUN_INPUTSPEC_H
+
+#include "Tools/Run/Numeric/Array.h"
+
+namespace mlir::fuse::run {
+
+/// One of `PATH`, `SHAPE`, `SHAPE=VALUE`, `=VALUE` and `random`.
+struct InputSpec {
+  /// Empty unless the values come from a file.
+  std::string path;
+  std::optional<Shape> shape;
+  /// The number that every element is. Empty for random values.
+  std::string value;
+};
+
+Expected<InputSpec> parseInputSpec(llvm::StringRef text);
+
+/// Reads a number as an element of `format`, not yet rounded.
+Expected<Cell> parseElement(llvm::StringRef text, const Format &format);
+
+/// Refuses an integer array with an element that `format` cannot hold.
+Error checkIntegerRange(const Array &array, const Format &format);
+
+} // namespace mlir::fuse::run
+
+#endif // FUSE_LIB_TOOLS_RUN_INPUTSPEC_H

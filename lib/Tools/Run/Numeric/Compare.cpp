@@ -1,0 +1,195 @@
+//===- Compare.cpp - The rule by which a result passes --------------------===//
+
+#include "Tools/Run/Numeric/Compare.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cmath>
+
+namespace mlir::fuse::run {
+
+static bool isSame(double a, double b) {
+  return a == b || (std::isnan(a) && std::isnan(b));
+}
+
+/// The floor, in units in the last place. For f64, literal is exact, so the
+/// floor alone has to cover sums in another order.
+static double getFloorUlps(const Format &format) {
+  switch (format.getBits()) {
+  case 8:
+    return 1;
+  case 16:
+    return 2;
+  case 32:
+    return 4;
+  default:
+    return 4096;
+  }
+}
+
+namespace {
+
+/// A Euclidean norm whose squares neither overflow nor vanish.
+struct Norm {
+  void add(double value) { squares += static_cast<long double>(value) * value; }
+  double get() const { return static_cast<double>(std::sqrt(squares)); }
+  long double squares = 0;
+};
+
+class Comparison {
+public:
+  Comparison(const Array &result, const Expectation &expected, bool hasIdioms)
+      : result(result), format(result.format), expected(expected),
+        hasIdioms(hasIdioms), floorUlps(getFloorUlps(format)) {}
+
+  Verdict run();
+
+private:
+  struct Element {
+    double exact, literal;
+    /// Literal lost this element to an overflow.
+    bool overflowed;
+
+    bool isOrdinary() const {
+      return !overflowed && std::isfinite(exact) && std::isfinite(literal);
+    }
+  };
+
+  Element getElement(int64_t i) const;
+  /// How far `cell` is from exact.
+  double getDistance(Cell cell, int64_t i) const;
+  double getFloor(double value) const;
+  bool acceptsSpecial(double value, const Element &element) const;
+  std::string describe(int64_t i) const;
+
+  const Array &result;
+  const Format &format;
+  const Expectation &expected;
+  bool hasIdioms;
+  double floorUlps;
+  /// The root mean square of exact. What cancels to less is judged at this
+  /// size.
+  double typical = 0;
+};
+
+} // namespace
+
+Comparison::Element Comparison::getElement(int64_t i) const {
+  Cell exact = expected.exact.getCells()[i];
+  Cell literal = expected.literal.getCells()[i];
+  if (!format.isFloat())
+    return {format.toDouble(exact), format.toDouble(literal), false};
+  return {exact.f, literal.f,
+          expected.unbounded &&
+              !isSame(literal.f, expected.unbounded->getCells()[i].f)};
+}
+
+double Comparison::getDistance(Cell cell, int64_t i) const {
+  Cell exact = expected.exact.getCells()[i];
+  if (format.isFloat())
+    return std::fabs(cell.f - exact.f);
+  // Large integers may differ although their doubles do not.
+  return std::max(std::fabs(format.toDouble(cell) - format.toDouble(exact)),
+                  cell.i == exact.i ? 0.0 : 1.0);
+}
+
+double Comparison::getFloor(double value) const {
+  if (!format.isFloat())
+    return expected.quantized ? 1 : 0;
+  return floorUlps * format.getUlp(std::max(std::fabs(value), typical));
+}
+
+bool Comparison::acceptsSpecial(double value, const Element &element) const {
+  auto isNear = [&](double wanted) {
+    Cell rounded{wanted};
+    format.round(&rounded, 1);
+    if (!std::isfinite(rounded.f))
+      return isSame(value, rounded.f);
+    return std::fabs(value - wanted) <= getFloor(wanted);
+  };
+  return isNear(element.literal) ||
+         (hasIdioms && std::isfinite(element.exact) && isNear(element.exact));
+}
+
+std::string Comparison::describe(int64_t i) const {
+  Element element = getElement(i);
+  std::string text;
+  llvm::raw_string_ostream(text)
+      << "element " << formatPosition(result.shape, i)
+      << llvm::format(" is %.9g, but exact is %.9g and literal is %.9g",
+                      format.toDouble(result.get(i)), element.exact,
+                      element.literal);
+  return text;
+}
+
+Verdict Comparison::run() {
+  int64_t size = result.getSize(), ordinary = 0;
+  Norm exactNorm, literalNorm;
+  double literalWorst = 0;
+  for (int64_t i = 0; i < size; ++i) {
+    Element element = getElement(i);
+    if (!element.isOrdinary())
+      continue;
+    double distance = getDistance(expected.literal.getCells()[i], i);
+    ++ordinary;
+    exactNorm.add(element.exact);
+    literalNorm.add(distance);
+    literalWorst = std::max(literalWorst, distance);
+  }
+  typical = ordinary ? exactNorm.get() / std::sqrt(ordinary) : 0;
+
+  Verdict verdict;
+  Norm errorNorm;
+  int64_t wrong = 0, firstWrong = 0;
+  double worstShare = -1;
+  for (int64_t i = 0; i < size; ++i) {
+    Element element = getElement(i);
+    Cell cell = result.get(i);
+    bool passes = false;
+    if (element.isOrdinary()) {
+      double distance = getDistance(cell, i);
+      double allowed = 2 * literalWorst + getFloor(element.exact);
+      passes = distance <= allowed;
+      errorNorm.add(distance);
+      if (double share = distance == 0 ? 0 : distance / allowed;
+          share > worstShare) {
+        worstShare = share;
+        verdict.worst = distance;
+        verdict.allowedWorst = allowed;
+      }
+    } else {
+      passes = acceptsSpecial(cell.f, element);
+    }
+    if (!passes && wrong++ == 0)
+      firstWrong = i;
+  }
+
+  // Of quantized integers, one in a hundred may fall on the other side.
+  double floors = format.isFloat()
+                      ? std::sqrt(ordinary)
+                      : std::sqrt(1 + static_cast<double>(ordinary) / 100);
+  double allowed = 2 * literalNorm.get() + floors * getFloor(0);
+  double scale = exactNorm.get() > 0 ? exactNorm.get() : 1;
+  verdict.error = errorNorm.get() / scale;
+  verdict.allowedError = allowed / scale;
+  if (wrong > 0)
+    verdict.failure = llvm::formatv("{0} of {1} elements are wrong; {2}", wrong,
+                                    size, describe(firstWrong));
+  else if (errorNorm.get() > allowed)
+    verdict.failure = "no element is wrong alone, but the error's norm is";
+  return verdict;
+}
+
+Verdict compare(const Array &result, const Expectation &expected,
+                bool hasIdioms) {
+  if (result.shape == expected.exact.shape &&
+      result.shape == expected.literal.shape)
+    return Comparison(result, expected, hasIdioms).run();
+  Verdict verdict;
+  verdict.failure = "its shape is " + formatShape(result.shape) +
+                    ", but the source gives " +
+                    formatShape(expected.literal.shape);
+  return verdict;
+}
+
+} // namespace mlir::fuse::run

@@ -1,0 +1,38 @@
+//===- Compare.h - The rule by which a result passes ------------*- C++ -*-===//
+
+#ifndef FUSE_LIB_TOOLS_RUN_NUMERIC_COMPARE_H
+#define FUSE_LIB_TOOLS_RUN_NUMERIC_COMPARE_H
+
+#include "Tools/Run/Numeric/Array.h"
+
+namespace mlir::fuse::run {
+
+/// What the source program gives for one result, as cells.
+struct Expectation {
+  /// With every float widened to f64.
+  Array exact;
+  /// As written, with sums and contractions in f32 at least.
+  Array literal;
+  /// As `literal`, but without overflow. Absent if nothing overflowed.
+  std::optional<Array> unbounded;
+  /// The program turns floats into integers, which may then be off by one.
+  bool quantized = false;
+};
+
+struct Verdict {
+  /// Distances from exact, and what they may be, relative to exact's norm.
+  double error = 0, allowedError = 0;
+  /// The same at the worst element, not relative.
+  double worst = 0, allowedWorst = 0;
+  /// Why the result fails. Empty if it passes.
+  std::string failure;
+};
+
+/// Applies the rule of docs/numerics.md. `hasIdioms` tells whether part of the
+/// program ran in f32 by rule 1, and so may have escaped literal's overflow.
+Verdict compare(const Array &result, const Expectation &expected,
+                bool hasIdioms);
+
+} // namespace mlir::fuse::run
+
+#endif // FUSE_LIB_TOOLS_RUN_NUMERIC_COMPARE_H

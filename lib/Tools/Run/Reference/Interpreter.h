@@ -1,0 +1,96 @@
+//===- Interpreter.h - Evaluating ops on arrays -----------------*- C++ -*-===//
+
+#ifndef FUSE_LIB_TOOLS_RUN_REFERENCE_INTERPRETER_H
+#define FUSE_LIB_TOOLS_RUN_REFERENCE_INTERPRETER_H
+
+#include "Tools/Run/Numeric/LoopNest.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace mlir::fuse::run {
+
+using Arrays = std::vector<Array>;
+
+enum class Arithmetic : uint8_t {
+  /// Every float is an f64.
+  Exact,
+  /// Every op rounds to its type, except that sums accumulate in f32 at least.
+  Literal,
+  /// As `Literal`, but what is too large for its type stays finite.
+  Unbounded,
+};
+
+/// What all the calls of one evaluation share.
+struct Evaluation {
+  explicit Evaluation(Arithmetic arithmetic) : arithmetic(arithmetic) {}
+
+  Arithmetic arithmetic;
+  SymbolTableCollection symbols;
+  bool overflowed = false;
+  bool quantized = false;
+};
+
+/// One call of a function. Each value is an array of cells, of rank 0 for a
+/// scalar. Arrays do not change once they are bound to a value.
+class Interpreter {
+public:
+  explicit Interpreter(Evaluation &evaluation) : evaluation(evaluation) {}
+
+  /// Gives the operands of the terminator.
+  Expected<Arrays> runBlock(Block &block, ArrayRef<Array> arguments);
+
+  /// Binds the results of `op`.
+  Error evaluate(Operation *op);
+
+  /// The value's elements, which for a `tensor.empty` are allocated now.
+  Expected<Array> read(Value value);
+  const Shape &getShape(Value value) { return values.at(value).shape; }
+
+  /// Runs a nest with this evaluation's arithmetic.
+  Error run(LoopNest &nest);
+
+  Evaluation &evaluation;
+
+private:
+  Error dispatch(Operation *op);
+  Error bind(ValueRange results, Expected<Arrays> arrays);
+  Error bind(Value result, Expected<Array> array);
+  Arrays lookup(ValueRange operands);
+  int64_t getInteger(OpFoldResult value);
+  Shape getIntegers(ArrayRef<OpFoldResult> list);
+  /// The shape of `type`, whose dynamic sizes are `sizes`.
+  Shape resolveShape(Type type, ValueRange sizes);
+
+  // Interpreter.cpp
+  Error evaluateCall(func::CallOp op);
+  Error evaluateControlFlow(Operation *op);
+
+  // LoopOps.cpp
+  Expected<Arrays> evaluateLinalg(linalg::LinalgOp op);
+  Expected<Arrays> evaluateElementwise(Operation *op);
+  /// Runs a body that takes a position and yields the element there.
+  Expected<Array> generate(Block &body, Type type, ArrayRef<int64_t> shape);
+
+  // TensorOps.cpp
+  Expected<Array> evaluateTensorOp(Operation *op);
+  Expected<Array> copy(Value value);
+  Expected<Array> reshape(Value value, ArrayRef<int64_t> shape);
+  Expected<Array> insert(Expected<Array> into, Value source,
+                         ArrayRef<int64_t> offsets, ArrayRef<int64_t> sizes,
+                         ArrayRef<int64_t> steps = {});
+  Expected<Array> extractSlice(tensor::ExtractSliceOp op);
+  Expected<Array> pad(tensor::PadOp op);
+  Expected<Array> concatenate(tensor::ConcatOp op);
+
+  DenseMap<Value, Array> values;
+};
+
+/// An array of zero cells, for elements of `type`.
+Expected<Array> createCells(Type type, ArrayRef<int64_t> shape);
+
+/// The error for an op that the reference does not know.
+Error unsupported(Operation *op);
+
+} // namespace mlir::fuse::run
+
+#endif // FUSE_LIB_TOOLS_RUN_REFERENCE_INTERPRETER_H
