@@ -49,6 +49,8 @@ public:
 
   FailureOr<std::string> emitAssembly() { return emit(/*assembly=*/true); }
   FailureOr<std::string> emitObject() { return emit(/*assembly=*/false); }
+  /// Each function in it carries the chip, its features and the effort.
+  std::string emitBitcode();
 
 private:
   Backend(Location location, Effort effort);

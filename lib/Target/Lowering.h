@@ -31,6 +31,10 @@ public:
 
   /// The parameters that follow the kernel's own.
   virtual SmallVector<Type> getExtraParameters(MLIRContext *) { return {}; }
+
+  /// Whether LLVM is given the bits of this 16-bit type, which only ops that
+  /// move it may then have. It always is for 8-bit floats.
+  virtual bool isStoredAsInteger(FloatType) { return false; }
 };
 
 /// The one `gpu.func` of `module`. Reports a module that is not a kernel.

@@ -1,0 +1,18 @@
+//===- Compile.h - From NVVM to PTX and a cubin -----------------*- C++ -*-===//
+
+#ifndef FUSE_LIB_TARGET_NVIDIA_COMPILE_H
+#define FUSE_LIB_TARGET_NVIDIA_COMPILE_H
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace mlir::fuse {
+
+/// Compiles a lowered module for a compute capability. The result is PTX with
+/// a final null where ptxas cannot be used, and otherwise a cubin, or with
+/// `keepsPtx` a fatbin of both.
+FailureOr<gpu::ObjectAttr> compileForNVIDIA(gpu::GPUModuleOp module,
+                                            unsigned chip, bool keepsPtx);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_TARGET_NVIDIA_COMPILE_H

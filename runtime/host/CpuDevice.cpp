@@ -1,0 +1,54 @@
+//===- CpuDevice.cpp - The host's own cores -------------------------------===//
+
+#include "core/Device.h"
+#include "host/HostKernel.h"
+#include "host/ThreadPool.h"
+
+using namespace mlir::fuse::runtime;
+
+/// A call on fewer bytes ends before another thread could wake.
+constexpr uintptr_t kParallelBytes = 128 << 10;
+
+namespace {
+
+class CpuDevice : public Device {
+public:
+  CpuDevice() : Device("cpu", "cpu", {kDLCPU, 0}) {}
+
+  FuseStatus loadKernel(const FuseKernel &info,
+                        std::unique_ptr<LoadedKernel> &kernel) override {
+    kernel = std::make_unique<LoadedKernel>(info);
+    return FUSE_OK;
+  }
+
+  FuseStatus getResidentBlocks(const LoadedKernel &, int64_t &blocks) override {
+    blocks = getCoreCount();
+    return FUSE_OK;
+  }
+
+  FuseStatus launch(const Launch &launch) override {
+    const FuseKernel &info = launch.kernel->info;
+    auto *run = static_cast<const FuseHostKernel *>(info.code)->run;
+    auto runBlocks = [&](int64_t begin, int64_t end) {
+      for (int64_t block = begin; block < end; ++block)
+        for (int64_t thread = 0; thread < info.blockSize; ++thread)
+          run(launch.parameters, thread, block, launch.blocks, nullptr);
+    };
+
+    uintptr_t bytes = 0;
+    for (const Region &region : launch.regions)
+      bytes += region.end - region.begin;
+    if (launch.blocks == 1 || bytes < kParallelBytes)
+      runBlocks(0, launch.blocks);
+    else
+      parallelFor(launch.blocks, std::ref(runBlocks));
+    return FUSE_OK;
+  }
+};
+
+} // namespace
+
+FuseStatus mlir::fuse::runtime::openCpuDevice(std::unique_ptr<Device> &device) {
+  device = std::make_unique<CpuDevice>();
+  return FUSE_OK;
+}
