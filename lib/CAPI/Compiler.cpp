@@ -180,12 +180,21 @@ FuseStatus JitProvider::loadSignature() {
   return FUSE_OK;
 }
 
+/// Whatever chooses a vendor's assembler and math library.
+static std::string describeToolkits() {
+  std::string description;
+  for (const char *name : {"FUSE_PTXAS", "FUSE_LIBDEVICE", "FUSE_VENDOR_PATH",
+                           "CUDA_HOME", "CUDA_PATH", "ROCM_PATH"})
+    if (const char *value = std::getenv(name))
+      description += std::string(name) + "=" + value + '\0';
+  return description;
+}
+
 static std::string createCodeKey(StringRef planKey, StringRef target,
                                  StringRef part, StringRef extension) {
-  return DiskCache::createKey(
-      {planKey, target, part,
-       runsOnHost(target) ? StringRef(describeProcessor()) : ""},
-      extension);
+  std::string tools =
+      runsOnHost(target) ? describeProcessor() : describeToolkits();
+  return DiskCache::createKey({planKey, target, part, tools}, extension);
 }
 
 FuseStatus JitProvider::getImage(const std::string &target,

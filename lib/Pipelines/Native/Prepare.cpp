@@ -20,7 +20,7 @@ using namespace mlir;
 using namespace mlir::fuse;
 
 PreparedBody::PreparedBody(ModuleOp module, const Signature &signature)
-    : function(cast<func::FuncOp>(module.getBody()->front())),
+    : function(module.lookupSymbol<func::FuncOp>(signature.name)),
       numArguments(signature.arguments.size()),
       numScalarResults(
           llvm::count_if(signature.results, [](const OperandType &type) {

@@ -17,7 +17,6 @@ namespace mlir::fuse {
 /// It returns the scalar results, then every size of each tensor result. The
 /// sizes are computed first of all.
 struct PreparedFunction {
-  /// The function is its first op.
   OwningOpRef<ModuleOp> module;
   Signature signature;
   FunctionType sourceType;

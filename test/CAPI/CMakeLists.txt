@@ -1,0 +1,18 @@
+find_package(Threads REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+foreach(program silu_and_mul plans first_call)
+  string(REPLACE "_" "-" name capi-${program})
+  add_executable(${name} Inputs/${program}.c)
+  target_compile_options(${name} PRIVATE -Wall -O2)
+  target_link_libraries(${name}
+                        PRIVATE Fuse m Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+
+if(FUSE_BUILD_FUZZERS)
+  add_executable(fuzz-cache CacheFuzzer.cpp
+                 ${PROJECT_SOURCE_DIR}/lib/CAPI/DiskCache.cpp
+                 ${PROJECT_SOURCE_DIR}/lib/CAPI/StoredSignature.cpp)
+  target_link_libraries(fuzz-cache PRIVATE FuseBuildFlags LLVM)
+  target_link_options(fuzz-cache PRIVATE -fsanitize=fuzzer)
+endif()

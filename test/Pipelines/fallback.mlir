@@ -1,0 +1,142 @@
+// Ops that are not fused, against the reference.
+
+// DEFINE: %{check} = fuse-run %s --check --device $device --function
+// RUN: for device in cpu sim:sm_90; do \
+// RUN:   %{check} sums_bf16_in_f32 && \
+// RUN:   %{check} reduces_everything && \
+// RUN:   %{check} convolves --input 50 --input 48 && \
+// RUN:   %{check} pads_and_joins --input 3x5 && \
+// RUN:   %{check} reads_constants && \
+// RUN:   %{check} finds_largest && \
+// RUN:   %{check} builds_from_scalars && \
+// RUN:   %{check} swaps_in_loop && \
+// RUN:   %{check} tiles --input 37 && \
+// RUN:   %{check} branches --input 9 || exit 1; done
+
+#all = affine_map<(r, c) -> (r, c)>
+#row = affine_map<(r, c) -> (r)>
+
+func.func @sums_bf16_in_f32(%a: tensor<3x2048xbf16>, %b: tensor<2048x5xbf16>)
+    -> tensor<3x5xbf16> {
+  %zeros = arith.constant dense<0.0> : tensor<3x5xbf16>
+  %c = linalg.matmul ins(%a, %b : tensor<3x2048xbf16>, tensor<2048x5xbf16>)
+      outs(%zeros : tensor<3x5xbf16>) -> tensor<3x5xbf16>
+  return %c : tensor<3x5xbf16>
+}
+
+func.func @reduces_everything(%x: tensor<3x4xf32>) -> (tensor<f32>, f32) {
+  %one = arith.constant dense<1.0> : tensor<f32>
+  %product = linalg.reduce { arith.mulf } ins(%x : tensor<3x4xf32>)
+      outs(%one : tensor<f32>) dimensions = [0, 1]
+  %scalar = tensor.extract %product[] : tensor<f32>
+  return %product, %scalar : tensor<f32>, f32
+}
+
+func.func @convolves(%x: tensor<?xf16>, %bias: tensor<?xf16>) -> tensor<?xf16> {
+  %filter = arith.constant dense<[0.25, 0.5, -1.0]> : tensor<3xf16>
+  %y = linalg.conv_1d ins(%x, %filter : tensor<?xf16>, tensor<3xf16>)
+      outs(%bias : tensor<?xf16>) -> tensor<?xf16>
+  return %y : tensor<?xf16>
+}
+
+func.func @pads_and_joins(%x: tensor<?x5xf32>) -> (tensor<?x8xf32>, tensor<?x8xf32>) {
+  %seven = arith.constant 7.0 : f32
+  %padded = tensor.pad %x low[1, 2] high[0, 1] {
+  ^bb0(%r: index, %c: index):
+    tensor.yield %seven : f32
+  } : tensor<?x5xf32> to tensor<?x8xf32>
+  %twice = tensor.concat dim(0) %padded, %padded
+      : (tensor<?x8xf32>, tensor<?x8xf32>) -> tensor<?x8xf32>
+  return %twice, %padded : tensor<?x8xf32>, tensor<?x8xf32>
+}
+
+func.func @reads_constants(%x: tensor<3xf32>)
+    -> (tensor<3xf32>, tensor<3xi1>, tensor<5000xbf16>) {
+  %mask = arith.constant dense<[true, false, true]> : tensor<3xi1>
+  %weights = arith.constant dense_resource<weights> : tensor<3xf32>
+  %large = arith.constant dense<1.5> : tensor<5000xbf16>
+  %y = arith.select %mask, %weights, %x : tensor<3xi1>, tensor<3xf32>
+  return %y, %mask, %large : tensor<3xf32>, tensor<3xi1>, tensor<5000xbf16>
+}
+
+func.func @finds_largest(%x: tensor<300x7xf32>) -> tensor<300xi64> {
+  %least = arith.constant dense<0xFF800000> : tensor<300xf32>
+  %first = arith.constant dense<0> : tensor<300xi64>
+  %largest, %where = linalg.generic {indexing_maps = [#all, #row, #row],
+                                     iterator_types = ["parallel", "reduction"]}
+      ins(%x : tensor<300x7xf32>) outs(%least, %first : tensor<300xf32>, tensor<300xi64>) {
+  ^bb0(%value: f32, %best: f32, %place: i64):
+    %index = linalg.index 1 : index
+    %here = arith.index_cast %index : index to i64
+    %wins = arith.cmpf ogt, %value, %best : f32
+    %next_best = arith.select %wins, %value, %best : f32
+    %next_place = arith.select %wins, %here, %place : i64
+    linalg.yield %next_best, %next_place : f32, i64
+  } -> (tensor<300xf32>, tensor<300xi64>)
+  return %where : tensor<300xi64>
+}
+
+func.func @builds_from_scalars(%x: tensor<4xbf16>, %s: bf16)
+    -> (tensor<2xbf16>, tensor<4xbf16>, bf16) {
+  %c2 = arith.constant 2 : index
+  %element = tensor.extract %x[%c2] : tensor<4xbf16>
+  %product = arith.mulf %element, %s : bf16
+  %pair = tensor.from_elements %s, %product : tensor<2xbf16>
+  %changed = tensor.insert %s into %x[%c2] : tensor<4xbf16>
+  return %pair, %changed, %product : tensor<2xbf16>, tensor<4xbf16>, bf16
+}
+
+func.func @swaps_in_loop(%x: tensor<4x4xf32>, %y: tensor<4x4xf32>)
+    -> (tensor<4x4xf32>, tensor<4x4xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %last:2 = scf.for %i = %c0 to %c5 step %c1 iter_args(%a = %x, %b = %y)
+      -> (tensor<4x4xf32>, tensor<4x4xf32>) {
+    %zeros = arith.constant dense<0.0> : tensor<4x4xf32>
+    %product = linalg.matmul ins(%a, %b : tensor<4x4xf32>, tensor<4x4xf32>)
+        outs(%zeros : tensor<4x4xf32>) -> tensor<4x4xf32>
+    scf.yield %product, %a : tensor<4x4xf32>, tensor<4x4xf32>
+  }
+  return %last#0, %last#1 : tensor<4x4xf32>, tensor<4x4xf32>
+}
+
+// The temporary's size changes from tile to tile.
+func.func @tiles(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %size = tensor.dim %x, %c0 : tensor<?xf32>
+  %init = tensor.empty(%size) : tensor<?xf32>
+  %y = scf.for %i = %c0 to %size step %c8 iter_args(%done = %init) -> tensor<?xf32> {
+    %rest = arith.subi %size, %i : index
+    %count = arith.minsi %rest, %c8 : index
+    %tile = tensor.extract_slice %x[%i] [%count] [1] : tensor<?xf32> to tensor<?xf32>
+    %empty = tensor.empty(%count) : tensor<?xf32>
+    %exp = linalg.exp ins(%tile : tensor<?xf32>) outs(%empty : tensor<?xf32>) -> tensor<?xf32>
+    %next = tensor.insert_slice %exp into %done[%i] [%count] [1]
+        : tensor<?xf32> into tensor<?xf32>
+    scf.yield %next : tensor<?xf32>
+  }
+  return %y : tensor<?xf32>
+}
+
+// The condition is on the device.
+func.func @branches(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %first = tensor.extract %x[%c0] : tensor<?xf32>
+  %positive = arith.cmpf ogt, %first, %zero : f32
+  %y = scf.if %positive -> tensor<?xf32> {
+    %negated = arith.negf %x : tensor<?xf32>
+    scf.yield %negated : tensor<?xf32>
+  } else {
+    scf.yield %x : tensor<?xf32>
+  }
+  return %y : tensor<?xf32>
+}
+
+{-#
+  dialect_resources: {
+    builtin: { weights: "0x040000000000803F0000004000004040" }
+  }
+#-}
