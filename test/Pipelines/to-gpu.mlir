@@ -14,7 +14,7 @@
 // RUN:   --gpu-lower-to-nvvm-pipeline='cubin-chip=sm_90 cubin-features=+ptx86 cubin-format=isa' \
 // RUN:   | mlir-translate --mlir-to-llvmir | FileCheck %s --check-prefix=STOCK
 // STOCK: .target sm_90
-// STOCK-LABEL: define ptr @chains_on_stream(ptr %0,
+// STOCK-LABEL: define void @launches_on_stream(ptr %0,
 // STOCK-NOT: @mgpuStreamCreate
 // STOCK: call void @mgpuLaunchKernel({{.*}}, ptr %0,
 
@@ -81,16 +81,14 @@ func.func @leaves_matmul(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
   return %y : tensor<2x2xf32>
 }
 
-// CHECK-LABEL: func @chains_on_stream
+// CHECK-LABEL: func @launches_on_stream
 // CHECK-SAME: (%[[STREAM:[^ ]*]]: !gpu.async.token,
 // CHECK-NOT: gpu.wait
-// CHECK: %[[SUMS:[^ ]*]], %[[ALLOCATED:.*]] = gpu.alloc async [%[[STREAM]]]
-// CHECK: gpu.launch_func async [%[[ALLOCATED]]]
+// CHECK: %[[SUMS:[^ ]*]], %{{.*}} = gpu.alloc async [%[[STREAM]]]
+// CHECK: gpu.launch_func async [%[[STREAM]]]
 // CHECK-NOT: gpu.wait
-// CHECK: %[[FREED:.*]] = gpu.dealloc async [%{{.*}}] %[[SUMS]]
-// CHECK: return %[[FREED]]
-func.func @chains_on_stream(%stream: !gpu.async.token, %x: tensor<?x64xf32>)
-    -> (tensor<64xf32>, !gpu.async.token) {
+// CHECK: gpu.dealloc async [%[[STREAM]]] %[[SUMS]]
+func.func @launches_on_stream(%stream: !gpu.async.token, %x: tensor<?x64xf32>) -> tensor<64xf32> {
   %init = tensor.empty() : tensor<64xf32>
   %y = fuse.rowwise row_rank = 1 maps = [#all, #column]
       ins(%x : tensor<?x64xf32>) outs(%init : tensor<64xf32>) {
@@ -98,5 +96,5 @@ func.func @chains_on_stream(%stream: !gpu.async.token, %x: tensor<?x64xf32>)
     %sum = fuse.column_sum %a : f32
     fuse.yield %sum : f32
   } -> tensor<64xf32>
-  return %y, %stream : tensor<64xf32>, !gpu.async.token
+  return %y : tensor<64xf32>
 }

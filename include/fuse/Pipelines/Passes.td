@@ -28,9 +28,9 @@ def FuseToGpuPass : Pass<"fuse-to-gpu", "::mlir::ModuleOp"> {
     Temporaries and constants that a kernel uses come from `gpu.alloc`.
 
     Launches are synchronous, unless their function has an argument of type
-    `!gpu.async.token`. That is then their stream: each depends on the one
-    before, and where the function returned the token it returns the last. The
-    host compiler must put the ops that are left on the same stream.
+    `!gpu.async.token`. They then depend on that token, which must be lowered
+    to one stream, as upstream's `--gpu-to-llvm` does. The host compiler must
+    put the ops that are left on the same stream.
 
     Result bits change as `--fuse-operators` says.
   }];

@@ -5,7 +5,6 @@
 #include "Pipelines/Buffers/Views.h"
 #include "fuse/Dialect/FuseOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -50,65 +49,18 @@ static bool isSynchronousWork(Operation *op) {
          !cast<gpu::AsyncOpInterface>(op).getAsyncToken();
 }
 
-static bool holdsSynchronousWork(Operation *op) {
-  return op
-      ->walk([](Operation *nested) {
-        return isSynchronousWork(nested) ? WalkResult::interrupt()
-                                         : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
-/// Replaces `op` by one that has a token as a last, further result.
-static Operation *addTokenResult(Operation *op) {
-  SmallVector<Type> types(op->getResultTypes());
-  types.push_back(gpu::AsyncTokenType::get(op->getContext()));
-  Operation *extended = OpBuilder(op).insert(Operation::create(
-      op->getLoc(), op->getName(), types, op->getOperands(),
-      op->getDiscardableAttrDictionary(), op->getPropertiesStorage(),
-      op->getSuccessors(), op->getNumRegions()));
-  for (auto [to, from] : llvm::zip(extended->getRegions(), op->getRegions()))
-    to.takeBody(from);
-  op->replaceAllUsesWith(extended->getResults().drop_back());
-  op->erase();
-  return extended;
-}
-
+/// Replaces `op` by its asynchronous form, and gives that one's token.
 static Value makeAsync(Operation *op, Value token) {
   cast<gpu::AsyncOpInterface>(op).addAsyncDependency(token);
-  return addTokenResult(op)->getResults().back();
-}
-
-/// Gives the token of the last work in `block`.
-static Value chain(Block &block, Value token) {
-  auto yield = [](Block &body, Value first) {
-    Value last = chain(body, first);
-    body.back().insertOperands(body.back().getNumOperands(), last);
-  };
-  for (Operation &op : llvm::make_early_inc_range(block)) {
-    if (isSynchronousWork(&op)) {
-      token = makeAsync(&op, token);
-    } else if (!holdsSynchronousWork(&op)) {
-      continue;
-    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      OpBuilder b(branch);
-      scf::IfOp::ensureTerminator(branch.getElseRegion(), b, op.getLoc());
-      yield(*branch.thenBlock(), token);
-      yield(*branch.elseBlock(), token);
-      token = addTokenResult(branch)->getResults().back();
-    } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
-      loop.getInitArgsMutable().append(token);
-      yield(*loop.getBody(),
-            loop.getBody()->addArgument(token.getType(), op.getLoc()));
-      token = addTokenResult(loop)->getResults().back();
-    } else {
-      // No token can leave this op. Work on one stream is in order anyway.
-      for (Region &region : op.getRegions())
-        for (Block &nested : region)
-          chain(nested, token);
-    }
-  }
-  return token;
+  SmallVector<Type> types(op->getResultTypes());
+  types.push_back(token.getType());
+  Operation *async = OpBuilder(op).insert(Operation::create(
+      op->getLoc(), op->getName(), types, op->getOperands(),
+      op->getDiscardableAttrDictionary(), op->getPropertiesStorage(),
+      op->getSuccessors(), /*numRegions=*/0));
+  op->replaceAllUsesWith(async->getResults().drop_back());
+  op->erase();
+  return async->getResults().back();
 }
 
 void fuse::putOnStream(FunctionOpInterface function) {
@@ -117,10 +69,12 @@ void fuse::putOnStream(FunctionOpInterface function) {
     return isa<gpu::AsyncTokenType>(argument.getType());
   });
   if (stream != arguments.end()) {
-    for (Block &block : function.getFunctionBody()) {
-      Value last = chain(block, *stream);
-      block.back().replaceUsesOfWith(*stream, last);
-    }
+    // The stock NVVM pipeline cannot lower a branch that yields a token, so
+    // the order comes from the stream alone.
+    function.walk([&](Operation *op) {
+      if (isSynchronousWork(op))
+        makeAsync(op, *stream);
+    });
     return;
   }
   function.walk([](Operation *op) {

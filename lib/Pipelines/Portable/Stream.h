@@ -11,7 +11,7 @@ namespace mlir::fuse {
 /// touch by a synchronous `gpu.alloc`, which is freed if it stays in its block.
 void moveToDevice(Operation *origin);
 
-/// Chains the launches, allocations and copies of `function` on its argument of
+/// Puts the launches, allocations and copies of `function` on its argument of
 /// type `!gpu.async.token`. Without one they stay synchronous, but in the form
 /// that upstream can lower.
 void putOnStream(FunctionOpInterface function);
