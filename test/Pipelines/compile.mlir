@@ -29,7 +29,7 @@ func.func @products(%x: !square) -> !square {
 func.func private @clock() -> f64
 func.func private @show(tensor<*xf32>)
 
-func.func @timed(%x: !square) {
+func.func @timed(%x: !square, %unused: !square) {
   %time = call @clock() : () -> f64
   vector.print %time : f64
   %unranked = tensor.cast %x : !square to tensor<*xf32>

@@ -315,7 +315,8 @@ void fuse::createRun(OpBuilder &builder, StringRef name, PreparedBody &body,
 
   Block &source = body.function.front();
   for (BlockArgument argument : source.getArguments())
-    argument.replaceAllUsesWith(mapping.lookupOrDefault(argument));
+    if (!argument.use_empty())
+      argument.replaceAllUsesWith(mapping.lookup(argument));
   function.front().getOperations().splice(
       function.front().end(), source.getOperations(), source.begin(),
       source.back().getIterator());
