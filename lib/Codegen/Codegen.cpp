@@ -104,7 +104,9 @@ LogicalResult fuse::convertRowwiseToGpu(ModuleOp module, const Target &target,
         Schedule::parse(options.schedule.pinned, module.getLoc());
     if (failed(parsed))
       return failure();
-    pinned = *parsed;
+    // A plan may meet both a GPU and the CPU, which has one schedule.
+    if (target.getCapabilities().subgroupSize > 1)
+      pinned = *parsed;
   }
 
   SmallVector<RowwiseOp> ops;
