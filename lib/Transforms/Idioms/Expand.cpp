@@ -13,6 +13,8 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <unordered_map>
+
 using namespace mlir;
 using namespace mlir::fuse;
 
@@ -108,6 +110,26 @@ private:
 
 } // namespace
 
+/// A gradient keeps parts of an idiom alive beside it, such as the sum of
+/// squares. Once both are formulas, one copy is enough.
+static void mergeEqualOps(RewriterBase &rewriter, Block &body) {
+  std::unordered_map<size_t, SmallVector<Operation *, 1>> seen;
+  for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
+    auto &similar = seen[OperationEquivalence::computeHash(
+        &op, OperationEquivalence::directHashValue,
+        OperationEquivalence::ignoreHashValue,
+        OperationEquivalence::IgnoreLocations)];
+    auto *equal = llvm::find_if(similar, [&](Operation *earlier) {
+      return OperationEquivalence::isEquivalentTo(
+          earlier, &op, OperationEquivalence::IgnoreLocations);
+    });
+    if (equal == similar.end())
+      similar.push_back(&op);
+    else
+      rewriter.replaceOp(&op, *equal);
+  }
+}
+
 void fuse::expandIdioms(RewriterBase &rewriter, RowwiseOp op) {
   OpBuilder::InsertionGuard guard(rewriter);
   for (Operation &nested : llvm::make_early_inc_range(*op.getBody())) {
@@ -121,4 +143,5 @@ void fuse::expandIdioms(RewriterBase &rewriter, RowwiseOp op) {
               rewriter.eraseOp(result.getDefiningOp());
         });
   }
+  mergeEqualOps(rewriter, *op.getBody());
 }

@@ -183,50 +183,55 @@ static std::string matchMean(RowwiseOp op, Scale scale, RmsNorm &norm) {
   return "";
 }
 
-/// Sorts the uses of the root, and returns whether any scales the input.
+/// Sorts the uses of the root, and returns whether any divides the input.
 static bool matchUses(RmsNorm &norm) {
   Value root = norm.root->getResult(0);
-  int inverse = -getRootPower(norm.root);
-  auto read = [&](Value value) {
-    return Polynomial::read(
-        value, {Variable::input(norm.input), Variable::intermediate(root)});
-  };
-  if (inverse == 1)
+  int rootPower = getRootPower(norm.root);
+  if (rootPower == -1)
     norm.inverseRoots.push_back(root);
 
-  bool scalesInput = false;
-  llvm::SmallDenseSet<Value> products{root}, finished;
+  // The products that hold the root but not yet the normalized input, each with
+  // its power of the root mean square.
+  llvm::SmallDenseMap<Value, int> powers{{root, rootPower}};
+  bool dividesInput = false;
   for (Value result : getNearbyResults(norm.root)) {
     Operation *op = result.getDefiningOp();
-    auto uses = [&](const auto &set) {
-      return llvm::any_of(op->getOperands(),
-                          [&](Value value) { return set.contains(value); });
-    };
-    if (!uses(products) || isa<arith::AddFOp, arith::SubFOp>(op))
-      continue;
-    if (uses(finished)) {
-      finished.insert(result);
+    int power = powers.lookup(op->getOperand(0));
+    if (isa<arith::ExtFOp, arith::TruncFOp>(op)) {
+      powers[result] = power;
       continue;
     }
-    products.insert(result);
-    if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+    if (isa<arith::MulFOp, math::FmaOp>(op))
+      power += powers.lookup(op->getOperand(1));
+    else if (isa<arith::DivFOp>(op))
+      power -= powers.lookup(op->getOperand(1));
+    else if (isa<math::PowFOp, math::FPowIOp>(op) &&
+             getConstant(op->getOperand(1)) == -1)
+      power = -power;
+    else
       continue;
-    scalesInput |= llvm::any_of(getNearbyOperands(result, root), [&](Value x) {
+    if (power != -1) {
+      powers[result] = power == 1 ? 1 : 0;
+      continue;
+    }
+
+    dividesInput |= llvm::any_of(getNearbyOperands(result, root), [&](Value x) {
       return skipFloatCasts(x) == skipFloatCasts(norm.input);
     });
-
-    std::optional<Polynomial> found = read(result);
-    if (found == Polynomial{{1, {1, inverse}}}) {
+    std::optional<Polynomial> found = Polynomial::read(
+        result, {Variable::input(norm.input), Variable::intermediate(root)});
+    if (found == Polynomial{{1, {1, -rootPower}}}) {
       norm.normalized.push_back(result);
-      finished.insert(result);
-    } else if (inverse == -1 && found == Polynomial{{1, {0, -1}}}) {
-      norm.inverseRoots.push_back(result);
-    } else if (inverse == -1 && isa<arith::DivFOp>(op) &&
-               skipFloatCasts(op->getOperand(1)) == root) {
-      norm.divisions.push_back(op);
+      continue;
     }
+    powers[result] = power;
+    if (rootPower == 1 && found == Polynomial{{1, {0, -1}}})
+      norm.inverseRoots.push_back(result);
+    else if (rootPower == 1 && isa<arith::DivFOp>(op) &&
+             skipFloatCasts(op->getOperand(1)) == root)
+      norm.divisions.push_back(op);
   }
-  return scalesInput;
+  return dividesInput;
 }
 
 static std::string describeUnscaledInput(Operation *root) {
