@@ -19,21 +19,39 @@ path = os.pathsep.join(
 config.environment["PATH"] = path
 # Tests neither read nor fill the user's cache of compiled kernels.
 config.environment["XDG_CACHE_HOME"] = os.path.join(config.test_exec_root, "cache")
-for name in ("HOME", "FUSE_VENDOR_PATH", "CUDA_HOME", "ROCM_PATH", "CUDA_VISIBLE_DEVICES"):
+for name in (
+    "CUDA_HOME",
+    "CUDA_VISIBLE_DEVICES",
+    "FUSE_VENDOR_PATH",
+    "HIP_DEVICE_LIB_PATH",
+    "HIP_VISIBLE_DEVICES",
+    "HOME",
+    "LD_LIBRARY_PATH",
+    "ROCM_PATH",
+):
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
 config.available_features.update(
     tool for tool in ("ptxas", "cuobjdump", "nvdisasm") if shutil.which(tool, path=path)
 )
+if os.path.exists(os.path.join(config.mlir_dir, "../../libMLIR.so")):
+    config.available_features.add("shared-mlir")
 if config.fuse_sanitize:
     config.available_features.add("sanitized")
 
+# Installs the package, then moves it to %t.prefix.
+install = (
+    "rm -rf %t.first %t.prefix && %{cmake} --install %{build} --prefix %t.first >/dev/null"
+    " && mv %t.first %t.prefix"
+)
 config.substitutions += [
+    ("%{install}", install),
     ("%{source}", config.fuse_source_dir),
     ("%{build}", config.fuse_binary_dir),
     ("%{cc}", config.c_compiler),
     ("%{cxx}", config.cxx_compiler),
+    ("%{mlir_dir}", config.mlir_dir),
     ("%{cmake}", config.cmake),
     ("%python", shlex.quote(sys.executable)),
 ]
