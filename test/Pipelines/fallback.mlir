@@ -10,8 +10,21 @@
 // RUN:   %{check} finds_largest && \
 // RUN:   %{check} builds_from_scalars && \
 // RUN:   %{check} swaps_in_loop && \
+// RUN:   %{check} counts_on_device && \
+// RUN:   %{check} reshapes_result --input 3x8 && \
+// RUN:   %{check} joins_pieces_of_pieces && \
+// RUN:   %{check} sums_nothing && \
+// RUN:   %{check} computes_on_host --input =0.5 && \
 // RUN:   %{check} tiles --input 37 && \
 // RUN:   %{check} branches --input 9 || exit 1; done
+
+// RUN: not fuse-run %s --function convolves --input 50 --input 49 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=WINDOW
+// WINDOW: dimension 0 of argument 0 is too small for the op that indexes it
+
+// RUN: not fuse-run %s --function reshapes_result --input 3x9 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=CAST
+// CAST: dimension 1 of argument 0 must equal a static size, but they are 9 and 8
 
 #all = affine_map<(r, c) -> (r, c)>
 #row = affine_map<(r, c) -> (r)>
@@ -99,6 +112,67 @@ func.func @swaps_in_loop(%x: tensor<4x4xf32>, %y: tensor<4x4xf32>)
     scf.yield %product, %a : tensor<4x4xf32>, tensor<4x4xf32>
   }
   return %last#0, %last#1 : tensor<4x4xf32>, tensor<4x4xf32>
+}
+
+func.func @counts_on_device(%x: tensor<4xf32>, %y: tensor<4xf32>) -> tensor<4xf32> {
+  %zero = arith.constant dense<0> : tensor<i32>
+  %one = arith.constant dense<1> : tensor<i32>
+  %three = arith.constant 3 : i32
+  %last:3 = scf.while (%i = %zero, %a = %x, %b = %y)
+      : (tensor<i32>, tensor<4xf32>, tensor<4xf32>)
+      -> (tensor<i32>, tensor<4xf32>, tensor<4xf32>) {
+    %count = tensor.extract %i[] : tensor<i32>
+    %more = arith.cmpi slt, %count, %three : i32
+    scf.condition(%more) %i, %a, %b : tensor<i32>, tensor<4xf32>, tensor<4xf32>
+  } do {
+  ^bb0(%i: tensor<i32>, %a: tensor<4xf32>, %b: tensor<4xf32>):
+    %next = arith.addi %i, %one : tensor<i32>
+    %sum = arith.addf %a, %b : tensor<4xf32>
+    scf.yield %next, %sum, %a : tensor<i32>, tensor<4xf32>, tensor<4xf32>
+  }
+  return %last#1 : tensor<4xf32>
+}
+
+func.func @reshapes_result(%x: tensor<?x?xf32>) -> tensor<?x2xf32> {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %c4 = arith.constant 4 : index
+  %rows = tensor.dim %x, %c0 : tensor<?x?xf32>
+  %pairs = arith.muli %rows, %c4 : index
+  %shape = tensor.from_elements %pairs, %c2 : tensor<2xindex>
+  %negated = arith.negf %x : tensor<?x?xf32>
+  %known = tensor.cast %negated : tensor<?x?xf32> to tensor<?x8xf32>
+  %y = tensor.reshape %known(%shape) : (tensor<?x8xf32>, tensor<2xindex>) -> tensor<?x2xf32>
+  return %y : tensor<?x2xf32>
+}
+
+// %negated is read again after it has been joined.
+func.func @joins_pieces_of_pieces(%x: tensor<4x8xf32>) -> tensor<8x16xf32> {
+  %negated = arith.negf %x : tensor<4x8xf32>
+  %exp = math.exp %x : tensor<4x8xf32>
+  %top = tensor.concat dim(1) %negated, %exp
+      : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x16xf32>
+  %square = arith.mulf %negated, %negated : tensor<4x8xf32>
+  %bottom = tensor.concat dim(1) %square, %square
+      : (tensor<4x8xf32>, tensor<4x8xf32>) -> tensor<4x16xf32>
+  %whole = tensor.concat dim(0) %top, %bottom
+      : (tensor<4x16xf32>, tensor<4x16xf32>) -> tensor<8x16xf32>
+  %y = arith.addf %whole, %whole : tensor<8x16xf32>
+  return %y : tensor<8x16xf32>
+}
+
+func.func @sums_nothing(%a: tensor<8x0xf32>, %b: tensor<0x8xf32>) -> tensor<8x8xf32> {
+  %ones = arith.constant dense<1.0> : tensor<8x8xf32>
+  %c = linalg.matmul ins(%a, %b : tensor<8x0xf32>, tensor<0x8xf32>)
+      outs(%ones : tensor<8x8xf32>) -> tensor<8x8xf32>
+  return %c : tensor<8x8xf32>
+}
+
+func.func @computes_on_host(%x: f32, %h: f16) -> (f32, f16) {
+  %erf = math.erf %x : f32
+  %root = math.rsqrt %erf : f32
+  %tanh = math.tanh %h : f16
+  return %root, %tanh : f32, f16
 }
 
 // The temporary's size changes from tile to tile.

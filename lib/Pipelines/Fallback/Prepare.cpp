@@ -4,6 +4,7 @@
 #include "Pipelines/Fallback/Fallback.h"
 #include "fuse/Dialect/FuseOps.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -259,6 +260,7 @@ void fuse::prepareForFallback(func::FuncOp function) {
   patterns.add(lowerReshape).add(lowerBitcast).add(lowerSoftmax);
   patterns.add(lowerPack).add(lowerUnPack);
   linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+  populateAffineToStdConversionPatterns(patterns);
   linalg::populateDecomposePadPatterns(patterns);
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   tensor::ExtractOp::getCanonicalizationPatterns(patterns, context);

@@ -229,6 +229,7 @@ void Checker::check(Operation *op) {
       .Case([&](memref::ExpandShapeOp expand) { checkExpansion(expand); })
       .Case([&](memref::AllocOp) { requireSizes(op->getOperands()); })
       .Case([&](memref::CastOp cast) {
+        b.setInsertionPointAfter(cast);
         requireSameShape(cast.getSource(), cast.getDest());
       })
       .Case([&](memref::CopyOp copy) {

@@ -11,6 +11,7 @@
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
@@ -18,6 +19,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -173,10 +175,12 @@ static LogicalResult widenNarrowFloats(ModuleOp module) {
   return failure(result.wasInterrupted());
 }
 
-static void expandViews(ModuleOp module) {
+static void expandViewsAndMath(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());
   memref::populateExpandStridedMetadataPatterns(patterns);
   populateAffineToStdConversionPatterns(patterns);
+  math::populateExpansionPatterns(patterns, {"rsqrt"});
+  populateMathToLibmConversionPatterns(patterns, /*benefit=*/0);
   scf::IfOp::getCanonicalizationPatterns(patterns, module.getContext());
   simplify(module, std::move(patterns));
 }
@@ -191,7 +195,7 @@ static void expandToBranches(ModuleOp module) {
 
 LogicalResult fuse::lowerHostCode(ModuleOp module) {
   MLIRContext *context = module.getContext();
-  expandViews(module);
+  expandViewsAndMath(module);
   TextLowering text(module);
   WalkResult printed = module.walk(
       [&](vector::PrintOp op) { return WalkResult(text.lower(op)); });

@@ -10,6 +10,7 @@
 #include "Pipelines/Native/KnownValues.h"
 #include "fuse/Transforms/Passes.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -54,6 +55,11 @@ static LogicalResult checkOps(func::FuncOp function) {
         op->getNumSuccessors())
       return op->emitOpError("cannot be compiled; the input must be linalg or "
                              "TOSA on tensors, with scf for control flow");
+    if (!isa<bufferization::BufferizableOpInterface>(op) &&
+        llvm::any_of(
+            llvm::concat<Value>(op->getOperands(), op->getResults()),
+            [](Value value) { return isa<TensorType>(value.getType()); }))
+      return op->emitOpError("cannot be compiled on these tensors");
     for (Type type : op->getResultTypes())
       if (!isSupported(type))
         return op->emitOpError("cannot be compiled: it gives a ") << type;

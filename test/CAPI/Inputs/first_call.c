@@ -42,8 +42,9 @@ int main(int argc, char **argv) {
   for (int thread = 0; thread < numThreads; ++thread) {
     DLTensor *own = tensors[thread];
     for (int i = 0; i < 6; ++i)
-      own[i] = i == 3 ? (DLTensor){&epsilon, {kDLCPU, 0}, 0, kF32, NULL, NULL, 0}
-                      : createTensor(kF32, i == 2 ? 1 : 2, shape + (i == 2));
+      own[i] = i == 3
+                   ? (DLTensor){&epsilon, {kDLCPU, 0}, 0, kF32, NULL, NULL, 0}
+                   : createTensor(kF32, i == 2 ? 1 : 2, shape + (i == 2));
     fillRandomly(own[0], -4, -4);
     fillRandomly(own[2], thread + 1, thread + 1);
   }

@@ -11,9 +11,9 @@
 #include "support.h"
 
 /// The input's sizes, up to a zero. The result has half of the last.
-static const int64_t kShapes[][5] = {{2, 8},         {1024, 1024},
-                                     {16, 8192},     {2, 128, 2048},
-                                     {8, 1, 4096},   {2, 4, 16, 256}};
+static const int64_t kShapes[][5] = {{2, 8},       {1024, 1024},
+                                     {16, 8192},   {2, 128, 2048},
+                                     {8, 1, 4096}, {2, 4, 16, 256}};
 
 static const char kSource[] =
     "!element = %s\n"
