@@ -27,8 +27,7 @@ static bool isAligned(const Access &access, int64_t width) {
 }
 
 bool fuse::expectsAlignedVectors(const Problem &problem, int64_t width) {
-  int64_t inner = problem.sizes.back();
-  if (ShapedType::isStatic(inner) && inner % width != 0)
+  if (problem.innerFactor % width != 0)
     return false;
   return llvm::all_of(problem.accesses, [&](const Access &access) {
     return access.expected.strides.back() != 1 || isAligned(access, width);

@@ -159,6 +159,8 @@ Problem::Problem(RowwiseOp op) : op(op) {
   reducesRows =
       llvm::any_of(*op.getBody(), llvm::IsaPred<RowReduceOp, RmsNormOp>);
   columnSums = llvm::to_vector(op.getBody()->getOps<ColumnSumOp>());
+  if (ShapedType::isStatic(sizes.back()))
+    innerFactor = sizes.back();
 }
 
 int64_t Problem::getRows() const {
@@ -187,6 +189,10 @@ Problem Problem::flatten() const {
   flat.loops = {std::nullopt};
   flat.sizes = {product(sizes)};
   flat.numOuterLoops = 0;
+  flat.innerFactor =
+      product(llvm::filter_to_vector(sizes, [](int64_t size) {
+        return ShapedType::isStatic(size);
+      }));
   for (Access &access : flat.accesses) {
     access.variesAlongRow |= std::exchange(access.variesByRow, false);
     access.dims = {std::nullopt};

@@ -49,7 +49,6 @@ struct Problem {
 
   int64_t getRows() const;
   int64_t getRowLength() const;
-  unsigned getInnerLoop() const { return sizes.size() - 1; }
 
   /// Whether all rows read the same elements of `access`, as of a weight.
   bool isShared(const Access &access) const {
@@ -65,6 +64,9 @@ struct Problem {
   SmallVector<std::optional<unsigned>> loops;
   SmallVector<int64_t> sizes;
   unsigned numOuterLoops = 0;
+  /// The innermost loop's size is expected to be a multiple of this. A dynamic
+  /// row length gets 0, the benefit of the doubt.
+  int64_t innerFactor = 0;
   SmallVector<Access> accesses;
   bool reducesRows = false;
   SmallVector<ColumnSumOp> columnSums;

@@ -88,9 +88,7 @@ Vectors Rule::chooseVectors(int64_t rows, int64_t rowLength) const {
     width /= 2;
   // Peeling costs a fixed number of instructions a row.
   bool isWorthPeeling = rowLength >= 256 && rows * rowLength >= (1 << 19);
-  bool mayHaveTail = problem.numOuterLoops == 0 && !problem.reducesRows &&
-                     ShapedType::isDynamic(problem.getRowLength());
-  if (canPeel() && ((2 * width < fullWidth && isWorthPeeling) || mayHaveTail))
+  if (canPeel() && 2 * width < fullWidth && isWorthPeeling)
     return {fullWidth, Alignment::Peeled};
   return {width, Alignment::Aligned};
 }
