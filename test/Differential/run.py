@@ -1,0 +1,146 @@
+"""Runs random programs through `fuse-run --check`, and prints each failure made small.
+
+A seed always gives the same program. With several devices, the seeds take turns.
+"""
+
+import argparse
+import collections
+import dataclasses
+import multiprocessing
+import re
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from generator import generate
+
+sys.path.append(str(Path(__file__).parents[1] / "Execution"))
+from harness import Tester
+
+#: After this many seconds a program counts as hung.
+PATIENCE = 120
+MOST_SHRINKING_RUNS = 40
+
+
+class Runner:
+    def __init__(self, options):
+        self.options = options
+        self.directory = tempfile.TemporaryDirectory(dir=options.directory)
+        self.tester = Tester([options.fuse_run], "", self.directory.name, [])
+
+    def run(self, program, device):
+        """Gives the kind of failure or None, and what fuse-run printed."""
+        path = Path(self.directory.name) / "program.mlir"
+        path.write_text(program.text)
+        watchdog = threading.Timer(PATIENCE, lambda: self.tester.process.kill())
+        watchdog.start()
+        status, text = self.tester.call([str(path), *get_flags(program, device)])
+        watchdog.cancel()
+        self.tester.log.clear()
+        if status == 0:
+            return None, text
+        if "differ from the reference" in text:
+            return "mismatch", text
+        error = re.search(r"error: (.{,40})", text)
+        return re.sub(r"\d+", "N", error[1]) if status == 1 and error else "crash", text
+
+    def shrink(self, program, device, kind, text):
+        runs, is_smaller = 0, True
+        while is_smaller:
+            is_smaller = False
+            for candidate in get_smaller_programs(program):
+                if runs == MOST_SHRINKING_RUNS:
+                    break
+                runs += 1
+                found, printed = self.run(candidate, device)
+                if found == kind:
+                    program, text, is_smaller = candidate, printed, True
+                    break
+        return program, text
+
+    def test(self, seed):
+        """Gives what to count, and the report of a failure or None."""
+        device = self.options.device[seed % len(self.options.device)]
+        program = generate(seed)
+        kind, text = self.run(program, device)
+        counts = {
+            "programs": True,
+            "with a fused kernel": "kernel 0:" in text,
+            "wholly fused": "kernel 0:" in text and "not fused" not in text,
+            "with a named idiom": bool(re.search(r"kernel \d+:.*(rms_norm|silu|gelu)", text)),
+            "failed": bool(kind),
+        }
+        if not kind:
+            return counts, None
+        if self.options.shrink:
+            program, text = self.shrink(program, device, kind, text)
+        flags = " ".join(get_flags(program, device))
+        return counts, f"FAILED seed {seed}: {kind}\n// fuse-run {flags}\n{program.text}{text}"
+
+
+def get_flags(program, device):
+    return [f"--device={device}", "--check", "--cache=false", *program.flags, *program.inputs]
+
+
+def get_smaller_programs(program):
+    """Fewer results, earlier results, and arguments in place of steps."""
+    replace = dataclasses.replace
+    results, steps = program.results, program.steps
+    if len(results) > 1:
+        for i, result in enumerate(results):
+            yield replace(program, results=(result,))
+            if len(results) > 2:
+                yield replace(program, results=results[:i] + results[i + 1 :])
+    inner = [step for step in steps if step.shape is not None and step not in results]
+    if len(results) == 1:
+        for step in inner[len(inner) // 2 :][:1] + inner[-1:]:
+            yield replace(program, results=(step,))
+    for step in reversed(inner):
+        # A random argument would not keep a root's or a divisor's operand positive.
+        if step.operands and step.least < 0:
+            yield replace(program, cuts=program.cuts | {step})
+
+
+def start_worker(options):
+    global runner
+    runner = Runner(options)
+
+
+def test_seed(seed):
+    return runner.test(seed)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fuse-run", default="fuse-run")
+    parser.add_argument("--device", action="append", help="default: cpu, sim:sm_90, sim:gfx942")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=300)
+    parser.add_argument("--seconds", type=float, help="stop early after this long")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--shrink", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--print", action="store_true", help="print the programs and run none")
+    options = parser.parse_args()
+    options.device = options.device or ["cpu", "sim:sm_90", "sim:gfx942"]
+    seeds = range(options.first, options.first + options.count)
+    if options.print:
+        print(*(generate(seed).text for seed in seeds), sep="// -----\n", end="")
+        return 0
+
+    totals, start = collections.Counter(), time.monotonic()
+    with tempfile.TemporaryDirectory() as options.directory:
+        with multiprocessing.Pool(options.jobs, start_worker, [options]) as pool:
+            for counts, report in pool.imap_unordered(test_seed, seeds):
+                totals.update({name: int(count) for name, count in counts.items()})
+                if report:
+                    print(report, flush=True)
+                if options.seconds and time.monotonic() - start > options.seconds:
+                    break
+    print(", ".join(f"{count} {name}" for name, count in totals.items()))
+    return 1 if totals["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
