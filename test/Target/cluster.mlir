@@ -40,13 +40,13 @@
 // RUN: sed 's/remui %%round, %%c2/remui %%round, %%c1/; s/divui %%round, %%c2/divui %%round, %%c1/' %s | not %{run} | FileCheck %s --check-prefix=ROUND
 // ROUND: whose previous round may not be complete
 
-// RUN: env FUSE_PTXAS= fuse-target-test --target=sm_90 --emit=code %s | FileCheck %s --check-prefix=PTX
-// RUN: env FUSE_PTXAS= fuse-target-test --target=sm_100 --emit=code %s | FileCheck %s --check-prefix=PTX
+// RUN: env FUSE_PTXAS= fuse-target-test --target=sm_90 --emit=code %s | FileCheck %s --check-prefix=PTX --implicit-check-not=barrier.cluster
+// RUN: env FUSE_PTXAS= fuse-target-test --target=sm_100 --emit=code %s | FileCheck %s --check-prefix=PTX --implicit-check-not=barrier.cluster
 // PTX: .reqnctapercluster 2, 1, 1
 // PTX: mbarrier.init.shared::cta.b64 [{{.*}}], 1;
 // PTX: fence.mbarrier_init.release.cluster;
-// PTX: barrier.cluster.arrive.relaxed;
-// PTX: barrier.cluster.wait;
+// PTX: barrier.cluster.arrive.relaxed.aligned;
+// PTX: barrier.cluster.wait.aligned;
 // PTX: mbarrier.arrive.expect_tx.shared::cta.b64
 // PTX: st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32
 // PTX: mbarrier.try_wait.parity.shared::cta.b64

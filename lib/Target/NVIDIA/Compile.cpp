@@ -64,6 +64,15 @@ static void configureLibdevice(llvm::Module &module) {
   }
 }
 
+/// Otherwise LLVM copies a wait into both arms of an earlier branch, and the
+/// lanes of a warp then wait one group after the other.
+static void markAssemblyConvergent(llvm::Module &module) {
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &op : llvm::instructions(function))
+      if (auto *call = dyn_cast<llvm::CallInst>(&op); call && call->isInlineAsm())
+        call->setConvergent();
+}
+
 static FailureOr<std::string> emitPtx(gpu::GPUModuleOp module, StringRef chip,
                                       StringRef features) {
   initializeLLVM();
@@ -72,6 +81,7 @@ static FailureOr<std::string> emitPtx(gpu::GPUModuleOp module, StringRef chip,
   if (failed(created))
     return failure();
   Backend &backend = **created;
+  markAssemblyConvergent(backend.getModule());
 
   std::string library;
   if (auto needed = backend.getUndefinedSymbols(); !needed.empty()) {

@@ -165,11 +165,11 @@ public:
   }
 
   void clusterArrive(ImplicitLocOpBuilder &b) const override {
-    createPtx(b, "barrier.cluster.arrive.relaxed;");
+    callIntrinsic(b, "barrier.cluster.arrive.relaxed.aligned", {}, {});
   }
 
   void clusterWait(ImplicitLocOpBuilder &b) const override {
-    createPtx(b, "barrier.cluster.wait;");
+    callIntrinsic(b, "barrier.cluster.wait.aligned", {}, {});
   }
 
   void expectMail(ImplicitLocOpBuilder &b, Value boxes, Value box,
