@@ -83,7 +83,9 @@ class Generator:
     # Each step takes a value, and gives a new one or None.
 
     def unary(self, x):
-        op = self.rng.choice(["negf", "absf", "tanh", "erf", "exp", "sqrt", "rsqrt", "log1p", "atan"])
+        op = self.rng.choice(
+            ["negf", "absf", "tanh", "erf", "exp", "sqrt", "rsqrt", "log1p", "atan"]
+        )
         if op in ("negf", "absf"):
             y = self.apply("arith.negf" if op == "negf" else "math.absf", x)
             return y.knowing(x.scale, 0 if op == "absf" else -math.inf, x.exact)
@@ -94,7 +96,9 @@ class Generator:
         return self.apply("math." + op, x)
 
     def binary(self, x):
-        op = self.rng.choice(["addf", "addf", "subf", "mulf", "mulf", "divf", "maximumf", "minnumf"])
+        op = self.rng.choice(
+            ["addf", "addf", "subf", "mulf", "mulf", "divf", "maximumf", "minnumf"]
+        )
         y, loops = self.operand(x)
         if op == "divf":
             y = self.positive(y)

@@ -27,7 +27,10 @@ def _power(g, x, exponent):
     if spelling == "powf":
         return g.apply("math.powf", x, exponent)
     if spelling == "fpowi":
-        lines = [f"%n = arith.constant {exponent} : i64", f"%y = math.fpowi %x0, %n : {x.element}, i64"]
+        lines = [
+            f"%n = arith.constant {exponent} : i64",
+            f"%y = math.fpowi %x0, %n : {x.element}, i64",
+        ]
         return ops.pointwise([ops.whole(x)], x.element, lambda _: lines)
     return g.apply("arith.mulf", x, x if exponent == 2 else _power(g, x, exponent - 1))
 

@@ -6,7 +6,12 @@ from graph import ONE, Dim, Value, fresh_name, print_function, reachable
 
 BITS = {"f8E4M3FN": 8, "f8E5M2": 8, "f16": 16, "bf16": 16, "f32": 32, "f64": 64}
 NAMED = {"arith.addf": "add", "arith.subf": "sub", "arith.mulf": "mul", "arith.divf": "div"}
-NEGATIVE_INFINITY = {"f16": "0xFC00", "bf16": "0xFF80", "f32": "0xFF800000", "f64": "0xFFF" + "0" * 13}
+NEGATIVE_INFINITY = {
+    "f16": "0xFC00",
+    "bf16": "0xFF80",
+    "f32": "0xFF800000",
+    "f64": "0xFFF" + "0" * 13,
+}
 
 
 def index(result, number):

@@ -18,6 +18,9 @@ LogicalResult runKernel(gpu::GPUModuleOp module, const Target &target,
 LogicalResult checkArithmetic(MLIRContext &context, const Target &target,
                               StringRef prefix);
 
+/// Prints whether each promise of the cpu device's thread pool holds.
+void checkThreadPool();
+
 } // namespace mlir::fuse::test
 
 #endif // FUSE_TEST_TARGET_HARNESS_H

@@ -27,6 +27,7 @@ static cl::opt<std::string>
 static cl::opt<int64_t> blocks("blocks", cl::init(1));
 static cl::opt<std::string> arithmetic("arithmetic",
                                        cl::desc("Check these ops instead"));
+static cl::opt<bool> pool("pool", cl::desc("Check the thread pool instead"));
 
 static void expandPrimitive(Operation *op, const Target &target) {
   StringRef name = op->getName().getStringRef();
@@ -129,6 +130,10 @@ static LogicalResult drive(MLIRContext &context, llvm::SourceMgr &sources) {
 
 int main(int argc, char **argv) {
   cl::ParseCommandLineOptions(argc, argv);
+  if (pool) {
+    fuse::test::checkThreadPool();
+    return 0;
+  }
   DialectRegistry registry;
   registerTargetDependencies(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);

@@ -52,7 +52,7 @@
 // PTX: mbarrier.try_wait.parity.shared::cta.b64
 // PTX: ld.shared
 
-// RUN: %if ptxas %{ fuse-target-test --target=sm_90 --emit=code %s | head -c 4 | FileCheck %s --check-prefix=CUBIN %}
+// RUN: %if ptxas %{ fuse-target-test --target=sm_90 --emit=code %s > %t && head -c 4 %t | FileCheck %s --check-prefix=CUBIN %}
 // CUBIN: ELF
 
 // RUN: not fuse-target-test --target=sm_80 --emit=code %s 2>&1 | FileCheck %s --check-prefix=SM80

@@ -69,7 +69,8 @@ static void configureLibdevice(llvm::Module &module) {
 static void markAssemblyConvergent(llvm::Module &module) {
   for (llvm::Function &function : module)
     for (llvm::Instruction &op : llvm::instructions(function))
-      if (auto *call = dyn_cast<llvm::CallInst>(&op); call && call->isInlineAsm())
+      if (auto *call = dyn_cast<llvm::CallInst>(&op);
+          call && call->isInlineAsm())
         call->setConvergent();
 }
 
