@@ -13,10 +13,10 @@ def FuseOperatorsPass : Pass<"fuse-operators"> {
     broadcast, view and reduction ops become one `fuse.rowwise`, in whose body
     RMSNorm, SiLU and GELU are then named.
 
-    Ops that are not fused, such as matmuls, come out as they went in. A call
-    is inlined only if its callee holds nothing but ops that can be fused, and
-    a private function that this leaves unused is erased. Arithmetic on shapes
-    becomes scalar code, and asserts are kept.
+    Ops that are not fused, such as matmuls, come out as they went in, and in
+    the same order. A call is inlined only if it stands between ops that can be
+    fused, and a private function that this leaves unused is erased. Arithmetic
+    on shapes becomes scalar code, and asserts are kept.
 
     Result bits may change in two ways only: a named idiom is evaluated in f32
     and rounded once, and a sum accumulates in f32 in another order.

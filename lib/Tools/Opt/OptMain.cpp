@@ -1,19 +1,117 @@
 //===- OptMain.cpp - fuse-opt ---------------------------------------------===//
 
+#include "Tools/Input.h"
+#include "Tools/Opt/FusionTable.h"
 #include "Tools/Tools.h"
 #include "fuse/Registration.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+static LogicalResult fail(const Twine &message) {
+  llvm::WithColor::error(llvm::errs(), "fuse-opt") << message << "\n";
+  return failure();
+}
+
+/// Replaces a file all at once, or not at all. Pipes and devices are written.
+static llvm::Error writeOutput(StringRef path, StringRef contents) {
+  namespace fs = llvm::sys::fs;
+  if (fs::exists(path) && !fs::is_regular_file(path)) {
+    std::error_code error;
+    llvm::raw_fd_ostream stream(path, error);
+    if (!error) {
+      stream << contents;
+      stream.close();
+      error = stream.error();
+      stream.clear_error();
+    }
+    return error ? llvm::createFileError(path, error) : llvm::Error::success();
+  }
+  SmallString<128> target;
+  if (fs::real_path(path, target))
+    target = path;
+  return llvm::writeToOutput(target, [&](raw_ostream &stream) -> llvm::Error {
+    (stream << contents).flush();
+    if (stream.get_kind() != raw_ostream::OStreamKind::OK_FDStream)
+      return llvm::Error::success();
+    auto &file = static_cast<llvm::raw_fd_ostream &>(stream);
+    std::error_code error = file.error();
+    file.clear_error();
+    return error ? llvm::createFileError(path, error) : llvm::Error::success();
+  });
+}
+
+static LogicalResult optimize(StringRef inputPath, StringRef outputPath,
+                              DialectRegistry &registry,
+                              const MlirOptMainConfig &stock,
+                              bool printsFusions) {
+  if (printsFusions && stock.shouldEmitRemarks())
+    return fail("--print-fusions and the --remarks-filter options both take "
+                "the remarks; give only one");
+  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> input =
+      readInput(inputPath);
+  if (!input)
+    return fail(llvm::toString(input.takeError()));
+
+  bool hasParsed = false;
+  MlirOptMainConfig config = stock;
+  config.setPassPipelineSetupFn([&](PassManager &manager) {
+    hasParsed = true;
+    if (printsFusions &&
+        failed(enableFusionTable(*manager.getContext(), llvm::errs())))
+      return failure();
+    return stock.setupPassPipeline(manager);
+  });
+
+  std::string contents;
+  llvm::raw_string_ostream buffer(contents);
+  raw_ostream &output =
+      outputPath == "-" ? static_cast<raw_ostream &>(llvm::outs()) : buffer;
+  if (failed(MlirOptMain(
+          output, llvm::MemoryBuffer::getMemBuffer((*input)->getMemBufferRef()),
+          registry, config))) {
+    StringRef advice =
+        hasParsed ? "" : suggestConversion((*input)->getBuffer());
+    if (!advice.empty())
+      llvm::WithColor::note(llvm::errs()) << advice << "\n";
+    return failure();
+  }
+  if (outputPath == "-")
+    return success();
+  if (llvm::Error error = writeOutput(outputPath, contents))
+    return fail("cannot write " + llvm::toString(std::move(error)));
+  return success();
+}
 
 int fuseOptMain(int argc, char **argv) {
-  mlir::DialectRegistry registry;
-  mlir::registerAllDialects(registry);
-  mlir::registerAllExtensions(registry);
-  mlir::registerAllPasses();
-  mlir::fuse::registerFuse(registry);
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "mlir-fuse optimizer\n", registry));
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  registerAllExtensions(registry);
+  registerAllPasses();
+  registerFuse(registry);
+
+  static llvm::cl::opt<bool> printsFusions(
+      "print-fusions",
+      llvm::cl::desc("Print to standard error a table of what --fuse-operators "
+                     "fused, and why near misses did not fuse"));
+  auto [inputPath, outputPath] =
+      registerAndParseCLIOptions(argc, argv, "mlir-fuse optimizer\n", registry);
+  MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return asMainReturnCode(
+        MlirOptMain(argc, argv, inputPath, outputPath, registry));
+
+  llvm::InitLLVM init(argc, argv);
+  return asMainReturnCode(
+      optimize(inputPath, outputPath, registry, config, printsFusions));
 }

@@ -1,0 +1,121 @@
+//===- FusionTable.cpp - Remarks of fusion as a table ---------------------===//
+
+#include "Tools/Opt/FusionTable.h"
+
+#include "Transforms/Grouping/Remarks.h"
+#include "mlir/IR/Remarks.h"
+#include "llvm/Support/Format.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+
+#include <mutex>
+
+using namespace mlir;
+using namespace mlir::fuse;
+using remark::detail::Remark;
+
+namespace {
+class TableStreamer : public remark::detail::MLIRRemarkStreamerBase {
+public:
+  explicit TableStreamer(raw_ostream &stream) : stream(stream) {}
+
+  void streamOptimizationRemark(const Remark &remark) override;
+  void finalize() override;
+
+private:
+  using Row = SmallVector<std::string, 6>;
+
+  void print(ArrayRef<Row> rows);
+
+  raw_ostream &stream;
+  /// A pipeline may fuse several functions at once.
+  std::mutex mutex;
+  SmallVector<Row, 0> kernels = {
+      {"function", "place", "idioms", "ops", "moves", "saves"}};
+  SmallVector<Row, 0> misses = {{"function", "place", "near miss"}};
+  std::string dynamicSize;
+};
+} // namespace
+
+static std::string getArgument(const Remark &remark, StringRef key) {
+  for (const Remark::Arg &argument : remark.getArgs())
+    if (argument.key == key)
+      return argument.val;
+  return "";
+}
+
+static std::string formatPlace(Location loc) {
+  if (auto place = loc->findInstanceOf<FileLineColLoc>())
+    return llvm::formatv("{0}:{1}",
+                         llvm::sys::path::filename(place.getFilename()),
+                         place.getLine());
+  auto name = loc->findInstanceOf<NameLoc>();
+  return name ? name.getName().str() : "?";
+}
+
+static std::string formatBytes(StringRef number) {
+  double bytes = 0;
+  number.getAsDouble(bytes);
+  if (bytes < 1024)
+    return (number + " B").str();
+  StringRef prefixes = "KMGT";
+  for (bytes /= 1024; bytes >= 1024 && prefixes.size() > 1; bytes /= 1024)
+    prefixes = prefixes.drop_front();
+  return llvm::formatv("{0:F1} {1}iB", bytes, prefixes.front());
+}
+
+void TableStreamer::streamOptimizationRemark(const Remark &remark) {
+  std::scoped_lock lock(mutex);
+  Row row = {"@" + remark.getFunction().str(),
+             formatPlace(remark.getLocation())};
+  if (remark.getRemarkName() != remarks::kFused) {
+    bool isFused = remark.getRemarkName() == remarks::kNotNamed;
+    row.push_back((isFused ? "not named: " : "not fused: ") +
+                  getArgument(remark, remarks::kReason));
+    misses.push_back(std::move(row));
+    return;
+  }
+  std::string assumed = getArgument(remark, remarks::kDynamicSize);
+  std::string mark = assumed.empty() ? "" : "*";
+  if (!assumed.empty())
+    dynamicSize = assumed;
+  row.append({getArgument(remark, remarks::kIdioms),
+              getArgument(remark, remarks::kOps),
+              formatBytes(getArgument(remark, remarks::kBytesMoved)) + mark,
+              formatBytes(getArgument(remark, remarks::kBytesSaved)) + mark});
+  kernels.push_back(std::move(row));
+}
+
+void TableStreamer::print(ArrayRef<Row> rows) {
+  SmallVector<size_t> widths(rows.front().size());
+  for (const Row &row : rows)
+    for (auto [width, cell] : llvm::zip(widths, row))
+      width = std::max(width, cell.size());
+  for (const Row &row : rows) {
+    for (auto [width, cell] : llvm::zip(widths, llvm::drop_end(row)))
+      stream << llvm::left_justify(cell, width + 2);
+    stream << row.back() << "\n";
+  }
+}
+
+void TableStreamer::finalize() {
+  if (kernels.size() == 1)
+    stream << "nothing was fused\n";
+  else
+    print(kernels);
+  if (!dynamicSize.empty())
+    stream << "* if each dynamic size is " << dynamicSize << "\n";
+  if (misses.size() > 1) {
+    stream << "\n";
+    print(misses);
+  }
+}
+
+LogicalResult fuse::enableFusionTable(MLIRContext &context,
+                                      raw_ostream &stream) {
+  remark::RemarkCategories categories;
+  categories.passed = categories.missed = remarks::kCategory.str();
+  return remark::enableOptimizationRemarks(
+      context, std::make_unique<TableStreamer>(stream),
+      std::make_unique<remark::RemarkEmittingPolicyAll>(), categories);
+}

@@ -1,0 +1,172 @@
+//===- BuildBody.cpp - The body of a fuse.rowwise -------------------------===//
+//
+// Equal expressions become one value, which is what lets a matcher see that
+// two casts of x are the same x. Nothing here changes a bit of any result.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Grouping/BuildKernel.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+namespace {
+class BodyBuilder {
+public:
+  BodyBuilder(RowwiseOp op, const Trace &trace,
+              function_ref<Value(Value)> capture)
+      : builder(OpBuilder::atBlockEnd(op.getBody())), op(op), trace(trace),
+        capture(capture), values(trace.elements.size()) {}
+
+  void build();
+
+private:
+  Value getConstant(Attribute attribute, Location loc);
+  /// Gives the value of `created`, which it erases if that is already known.
+  Value unique(Operation *created);
+  Value apply(Operation *prototype, ValueRange operands);
+  Value evaluate(const Formula &formula, ArrayRef<unsigned> reads,
+                 Location loc);
+  Value compute(const Element &element);
+
+  OpBuilder builder;
+  RowwiseOp op;
+  const Trace &trace;
+  function_ref<Value(Value)> capture;
+  std::vector<Value> values;
+  std::map<SmallVector<const void *>, Value> expressions;
+  DenseMap<Attribute, Value> constants;
+};
+} // namespace
+
+Value BodyBuilder::getConstant(Attribute attribute, Location loc) {
+  Value &constant = constants[attribute];
+  if (!constant)
+    constant =
+        arith::ConstantOp::create(builder, loc, cast<TypedAttr>(attribute));
+  return constant;
+}
+
+Value BodyBuilder::unique(Operation *created) {
+  SmallVector<const void *> key;
+  for (Value operand : created->getOperands())
+    key.push_back(operand.getAsOpaquePointer());
+  if (created->hasTrait<OpTrait::IsCommutative>())
+    llvm::sort(key);
+  key.append({created->getName().getAsOpaquePointer(),
+              created->getAttrDictionary().getAsOpaquePointer(),
+              created->getResult(0).getType().getAsOpaquePointer()});
+  auto [entry, isNew] = expressions.try_emplace(key, created->getResult(0));
+  if (!isNew)
+    created->erase();
+  return entry->second;
+}
+
+/// Whether `combiner` gives `value` itself when its other operand is `other`.
+/// Adding +0 changes -0, but no sum that started from +0 is -0.
+static bool isIdentity(Operation *combiner, Value value, Value other) {
+  APFloat constant(0.0);
+  if (!matchPattern(other, m_ConstantFloat(&constant)))
+    return false;
+  auto reduction = value.getDefiningOp<RowReduceOp>();
+  bool isSum = value.getDefiningOp<ColumnSumOp>() ||
+               (reduction && reduction.getKind() == ReductionKind::Add);
+  if (isa<arith::AddFOp>(combiner))
+    return constant.isNegZero() || (constant.isZero() && isSum);
+  return (isa<arith::MaximumFOp>(combiner) && constant.isNegInfinity()) ||
+         (isa<arith::MinimumFOp>(combiner) && constant.isPosInfinity());
+}
+
+Value BodyBuilder::apply(Operation *prototype, ValueRange operands) {
+  if (operands.size() == 2)
+    for (unsigned i : {0, 1})
+      if (isIdentity(prototype, operands[i], operands[1 - i]))
+        return operands[i];
+
+  Operation *created = builder.insert(Operation::create(
+      prototype->getLoc(), prototype->getName(),
+      getElementTypeOrSelf(prototype->getResult(0)), operands,
+      prototype->getRawDictionaryAttrs(), prototype->getPropertiesStorage(),
+      /*successors=*/{}, /*numRegions=*/0));
+
+  // Only `arith` is folded, since the host's `math` may round differently.
+  SmallVector<Attribute> known(operands.size());
+  SmallVector<OpFoldResult> folded;
+  if (isa<arith::ArithDialect>(created->getDialect()) &&
+      llvm::all_of_zip(operands, known,
+                       [](Value operand, Attribute &constant) {
+                         return matchPattern(operand, m_Constant(&constant));
+                       }) &&
+      succeeded(created->fold(known, folded)) && !folded.empty())
+    if (auto constant = dyn_cast<Attribute>(folded.front());
+        isa_and_present<IntegerAttr, FloatAttr>(constant)) {
+      created->erase();
+      return getConstant(constant, prototype->getLoc());
+    }
+  return unique(created);
+}
+
+Value BodyBuilder::evaluate(const Formula &formula, ArrayRef<unsigned> reads,
+                            Location loc) {
+  SmallVector<Value> steps;
+  for (const Step &step : formula.steps) {
+    if (step.read)
+      steps.push_back(values[reads[*step.read]]);
+    else if (step.prototype)
+      steps.push_back(apply(step.prototype,
+                            llvm::map_to_vector(step.operands, [&](unsigned i) {
+                              return steps[i];
+                            })));
+    else if (auto constant = dyn_cast<Attribute>(step.scalar))
+      steps.push_back(getConstant(constant, loc));
+    else
+      steps.push_back(capture(cast<Value>(step.scalar)));
+  }
+  return steps.back();
+}
+
+Value BodyBuilder::compute(const Element &element) {
+  const Vertex &vertex = *element.vertex;
+  Location loc = vertex.getOp()->getLoc();
+  ArrayRef<Formula> formulas = element.getFormulas();
+  Value value = evaluate(formulas[0], element.operands, loc);
+  if (!vertex.isReduction())
+    return value;
+
+  if (vertex.kind == Node::ColumnSum)
+    value = unique(ColumnSumOp::create(builder, loc, value));
+  else
+    value = unique(RowReduceOp::create(builder, loc, vertex.reduction, value));
+  Value initial = evaluate(
+      formulas[1],
+      ArrayRef(element.operands).drop_front(formulas[0].reads.size()), loc);
+  return apply(vertex.combiner, {value, initial});
+}
+
+void BodyBuilder::build() {
+  for (auto [id, argument] :
+       llvm::zip(trace.loads, op.getBody()->getArguments()))
+    values[id] = argument;
+  for (unsigned id : llvm::reverse(trace.computed))
+    values[id] = compute(trace.elements[id]);
+
+  SmallVector<Value> yielded;
+  for (const Output &output : trace.outputs)
+    for (unsigned id : output.elements)
+      yielded.push_back(values[id]);
+  Operation *yield = YieldOp::create(builder, op.getLoc(), yielded);
+
+  for (Operation &nested :
+       llvm::make_early_inc_range(llvm::reverse(*op.getBody())))
+    if (&nested != yield && nested.use_empty())
+      nested.erase();
+}
+
+void fuse::buildBody(RowwiseOp op, const Trace &trace,
+                     function_ref<Value(Value)> capture) {
+  BodyBuilder(op, trace, capture).build();
+}

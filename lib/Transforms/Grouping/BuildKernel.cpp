@@ -1,0 +1,267 @@
+//===- BuildKernel.cpp - The operands of a fuse.rowwise -------------------===//
+//
+// An indexing map holds only loops, so the rest of an index becomes views:
+//
+//   x[r, 1408 + c]   ->  tensor.extract_slice, then the map (r, c)
+//   x[r, 64 * h + c] ->  tensor.expand_shape, then the map (r, h, c)
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Grouping/BuildKernel.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+namespace {
+/// A tensor's shape with one dimension for each loop that indexes it.
+struct Expansion {
+  SmallVector<OpFoldResult> sizes;
+  SmallVector<ReassociationIndices> reassociation;
+  AffineMap map;
+};
+
+class KernelBuilder {
+public:
+  KernelBuilder(OpBuilder &builder, Location loc, Graph &graph,
+                const Trace &trace, const IRMapping &written)
+      : builder(builder), loc(loc), graph(graph), trace(trace),
+        space(trace.space), written(written) {}
+
+  BuiltKernel build();
+
+private:
+  /// Stands in for a loop where all dimensions have size 1.
+  static constexpr Loop kUnitLoop = std::numeric_limits<Loop>::max() / 2;
+
+  OpFoldResult getSize(Loop loop);
+  Expansion expand(const Layout &layout);
+  Value getTensor(Value original);
+  Value castTo(Value tensor, Type type);
+  void addInput(const Element &load);
+  Expansion addOutput(const Output &output);
+  Value capture(Value scalar, unsigned depth);
+
+  OpBuilder &builder;
+  Location loc;
+  Graph &graph;
+  const Trace &trace;
+  const Space &space;
+  const IRMapping &written;
+
+  Loops order;
+  DenseMap<Loop, OpFoldResult> loopSizes;
+  SmallVector<Value> inputs, outputs;
+  SmallVector<AffineMap> maps;
+  /// For each dynamic size, an input and its dimension that have it.
+  DenseMap<Size, std::pair<Value, unsigned>> inputDims;
+  DenseMap<Value, Value> captured;
+};
+} // namespace
+
+OpFoldResult KernelBuilder::getSize(Loop loop) {
+  if (loop == kUnitLoop)
+    return builder.getIndexAttr(1);
+  OpFoldResult &size = loopSizes[loop];
+  if (size)
+    return size;
+  if (!isKnown(space.getSize(loop)))
+    for (unsigned id : trace.loads)
+      for (auto [dim, index] : llvm::enumerate(trace.elements[id].access))
+        if (index.loops == Loops{loop})
+          size = size ? size
+                      : createResolvedDim(builder, loc,
+                                          trace.elements[id].tensor, dim);
+  size = size ? size : graph.sizes.create(builder, loc, space.getSize(loop));
+  // Types must not know more than the classes of sizes do.
+  if (!isKnown(space.getSize(loop)))
+    size = getValueOrCreateConstantIndexOp(builder, loc, size);
+  return size;
+}
+
+Expansion KernelBuilder::expand(const Layout &layout) {
+  Expansion expansion;
+  SmallVector<AffineExpr> indices;
+  bool hasParts = false;
+  for (const Loops &loops : layout) {
+    ReassociationIndices &group = expansion.reassociation.emplace_back();
+    auto addDim = [&](AffineExpr index, OpFoldResult size) {
+      group.push_back(int64_t(indices.size()));
+      indices.push_back(index);
+      expansion.sizes.push_back(size);
+    };
+    if (loops.empty())
+      addDim(builder.getAffineConstantExpr(0), builder.getIndexAttr(1));
+    for (Loop loop : loops) {
+      bool isParts = loop == space.getPartsLoop();
+      hasParts |= isParts;
+      addDim(isParts ? builder.getAffineSymbolExpr(0)
+                     : builder.getAffineDimExpr(llvm::find(order, loop) -
+                                                order.begin()),
+             getSize(loop));
+    }
+  }
+  expansion.map =
+      AffineMap::get(order.size(), hasParts, indices, builder.getContext());
+  return expansion;
+}
+
+/// What stands for `original` here. The views of a written tensor may come
+/// before the kernel that writes it, so they are made again.
+Value KernelBuilder::getTensor(Value original) {
+  Value source = graph.getSource(original);
+  Value tensor = written.lookupOrNull(source);
+  if (!tensor)
+    return original;
+  SmallVector<Vertex *> views;
+  for (Value view = original; view != source;
+       view = views.back()->getReads().front()->tensor)
+    views.push_back(graph.lookup(view));
+  IRMapping mapping;
+  mapping.map(source, tensor);
+  for (Vertex *view : llvm::reverse(views))
+    builder.clone(*view->getOp(), mapping);
+  return mapping.lookup(original);
+}
+
+Value KernelBuilder::castTo(Value tensor, Type type) {
+  if (tensor.getType() == type)
+    return tensor;
+  return tensor::CastOp::create(builder, loc, type, tensor);
+}
+
+void KernelBuilder::addInput(const Element &load) {
+  Shape shape = graph.sizes.getShape(load.tensor);
+  Type elementType = getElementTypeOrSelf(load.tensor);
+  auto knownShape = llvm::map_to_vector(shape, [](Size size) {
+    return isKnown(size) ? size : ShapedType::kDynamic;
+  });
+  Value input = castTo(getTensor(load.tensor),
+                       RankedTensorType::get(knownShape, elementType));
+
+  if (!space.isWhole(load.access, shape)) {
+    SmallVector<OpFoldResult> offsets, sizes, strides;
+    for (auto [dim, index] : llvm::enumerate(load.access)) {
+      Shape counts = space.getSizes(index.loops);
+      offsets.push_back(builder.getIndexAttr(index.offset));
+      strides.push_back(builder.getIndexAttr(index.step));
+      if (llvm::all_of(counts, isKnown))
+        sizes.push_back(builder.getIndexAttr(llvm::product_of(counts)));
+      else
+        sizes.push_back(getValueOrCreateConstantIndexOp(
+            builder, loc, createResolvedDim(builder, loc, load.tensor, dim)));
+    }
+    input = tensor::ExtractSliceOp::create(builder, loc, input, offsets, sizes,
+                                           strides);
+  }
+
+  Layout layout = getLayout(load.access);
+  Expansion expansion = expand(layout);
+  if (expansion.sizes.size() != layout.size())
+    input = tensor::ExpandShapeOp::create(
+        builder, loc,
+        RankedTensorType::get(decomposeMixedValues(expansion.sizes).first,
+                              elementType),
+        input, expansion.reassociation, expansion.sizes);
+  for (auto [dim, index] : llvm::enumerate(expansion.map.getResults()))
+    if (auto loop = dyn_cast<AffineDimExpr>(index))
+      inputDims.try_emplace(space.getSize(order[loop.getPosition()]), input,
+                            dim);
+  inputs.push_back(input);
+  maps.push_back(expansion.map);
+}
+
+Expansion KernelBuilder::addOutput(const Output &output) {
+  Value value = output.vertex->value;
+  Layout layout = output.layout;
+  if (order.front() == kUnitLoop && outputs.empty())
+    (layout.empty() ? layout.emplace_back() : layout.back())
+        .push_back(kUnitLoop);
+  Expansion expansion = expand(layout);
+  if (output.layout.empty())
+    expansion.reassociation.clear();
+  maps.push_back(expansion.map);
+
+  // An argument as the destination asks for the result in that very buffer.
+  auto type = RankedTensorType::get(decomposeMixedValues(expansion.sizes).first,
+                                    getElementTypeOrSelf(value));
+  Value init;
+  if (auto dps = value.getDefiningOp<DestinationStyleOpInterface>())
+    init = dps.getTiedOpOperand(cast<OpResult>(value))->get();
+  if (!isa_and_present<BlockArgument>(init) || init.getType() != type ||
+      llvm::is_contained(outputs, init))
+    init = tensor::EmptyOp::create(builder, loc, expansion.sizes,
+                                   type.getElementType());
+  outputs.push_back(init);
+  return expansion;
+}
+
+/// Where `scalar` is cast or multiplied from sizes that inputs have, makes it
+/// from those inputs, so that a mean is seen to divide by the row's length.
+Value KernelBuilder::capture(Value scalar, unsigned depth) {
+  constexpr unsigned kMaxDepth = 8;
+  if (Value known = captured.lookup(scalar))
+    return known;
+  Value result = scalar;
+  Operation *op = scalar.getDefiningOp();
+  Size size = scalar.getType().isIndex() ? graph.sizes.get(scalar) : 0;
+  if (auto found = inputDims.find(size);
+      !isKnown(size) && found != inputDims.end()) {
+    auto [input, dim] = found->second;
+    auto dimOp = dyn_cast_if_present<tensor::DimOp>(op);
+    if (!dimOp || dimOp.getSource() != input || dimOp.getConstantIndex() != dim)
+      result = tensor::DimOp::create(builder, loc, input, dim);
+  } else if (depth < kMaxDepth &&
+             isa_and_present<arith::IndexCastOp, arith::IndexCastUIOp,
+                             arith::ExtSIOp, arith::TruncIOp, arith::SIToFPOp,
+                             arith::UIToFPOp, arith::TruncFOp, arith::ExtFOp,
+                             arith::MulIOp, arith::DivFOp>(op)) {
+    IRMapping mapping;
+    for (Value operand : op->getOperands())
+      if (Value changed = capture(operand, depth + 1); changed != operand)
+        mapping.map(operand, changed);
+    if (!mapping.getValueMap().empty())
+      result = builder.clone(*op, mapping)->getResult(0);
+  }
+  return captured[scalar] = result;
+}
+
+BuiltKernel KernelBuilder::build() {
+  order = space.getOrder();
+  llvm::erase_if(
+      order, [&](Loop loop) { return llvm::is_contained(trace.row, loop); });
+  order.append(trace.row);
+  if (order.empty())
+    order.push_back(kUnitLoop);
+
+  for (unsigned id : trace.loads)
+    addInput(trace.elements[id]);
+  SmallVector<Expansion> expansions;
+  for (const Output &output : trace.outputs)
+    expansions.push_back(addOutput(output));
+
+  BuiltKernel kernel;
+  kernel.op = RowwiseOp::create(builder, loc, inputs, outputs, maps,
+                                std::max<int64_t>(trace.row.size(), 1));
+  builder.setInsertionPoint(kernel.op);
+  buildBody(kernel.op, trace, [&](Value scalar) { return capture(scalar, 0); });
+  builder.setInsertionPointAfter(kernel.op);
+
+  for (auto [output, expansion, result] :
+       llvm::zip(trace.outputs, expansions, kernel.op.getResults())) {
+    Value value = result;
+    if (expansion.sizes.size() != output.layout.size())
+      value = tensor::CollapseShapeOp::create(builder, loc, value,
+                                              expansion.reassociation);
+    kernel.results.push_back(castTo(value, output.vertex->value.getType()));
+  }
+  return kernel;
+}
+
+BuiltKernel fuse::buildKernel(OpBuilder &builder, Location loc, Graph &graph,
+                              const Trace &trace, const IRMapping &written) {
+  return KernelBuilder(builder, loc, graph, trace, written).build();
+}

@@ -1,0 +1,157 @@
+//===- FuseBlock.cpp - Carrying out a plan --------------------------------===//
+//
+// Kernels are added beside the ops that they replace, and take over uses that
+// come after them. The old ops go only once they are dead. So a kernel can be
+// refused without regard to the others.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Grouping/BuildKernel.h"
+#include "Transforms/Grouping/Plan.h"
+#include "Transforms/Grouping/Remarks.h"
+#include "Transforms/Grouping/Steps.h"
+#include "Transforms/Idioms.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+void fuse::eraseDeadOps(ArrayRef<Operation *> candidates,
+                        function_ref<bool(Operation *)> mayErase) {
+  SetVector<Operation *> worklist(candidates.begin(), candidates.end());
+  while (!worklist.empty()) {
+    Operation *op = worklist.pop_back_val();
+    if (!isOpTriviallyDead(op) || (op->getNumRegions() && !mayErase(op)))
+      continue;
+    op->walk([&](Operation *nested) {
+      for (Value operand : nested->getOperands())
+        if (Operation *producer = operand.getDefiningOp();
+            producer && !op->isAncestor(producer))
+          worklist.insert(producer);
+    });
+    op->erase();
+  }
+}
+
+/// The vertices that a kernel computes, in program order, without constants.
+static SmallVector<Vertex *> getSourceVertices(const Trace &trace) {
+  SmallVector<Vertex *> vertices;
+  for (unsigned id : llvm::reverse(trace.computed))
+    if (Vertex *vertex = trace.elements[id].vertex; !vertex->isUniform)
+      vertices.push_back(vertex);
+  vertices.erase(llvm::unique(vertices), vertices.end());
+  return vertices;
+}
+
+static Traffic estimateTraffic(Graph &graph, const Trace &trace) {
+  Traffic traffic;
+  traffic.after = trace.estimateBytes();
+  traffic.isEstimate =
+      !llvm::all_of(trace.space.getSizes(trace.space.getOrder()), isKnown);
+  for (Vertex *vertex : getSourceVertices(trace)) {
+    if (vertex->isView && !isa<linalg::LinalgOp>(vertex->getOp()))
+      continue;
+    traffic.before += graph.estimateBytes(vertex->value);
+    SmallPtrSet<Value, 4> seen;
+    for (const Read *read : vertex->getReads())
+      if (Vertex *input = graph.lookup(read->tensor);
+          !(input && input->isUniform) && seen.insert(read->tensor).second)
+        traffic.before += graph.estimateBytes(read->tensor);
+  }
+  return traffic;
+}
+
+namespace {
+class BlockFuser {
+public:
+  BlockFuser(Block &block, const FusionOptions &options, Remarks &remarks,
+             FusionStatistics &statistics)
+      : graph(block, remarks), options(options), remarks(remarks),
+        statistics(statistics), rewriter(block.getParentOp()->getContext()) {}
+
+  void run();
+
+private:
+  bool accepts(const FusionCandidate &candidate, Location loc);
+  void emit(const Kernel &kernel);
+
+  Graph graph;
+  const FusionOptions &options;
+  Remarks &remarks;
+  FusionStatistics &statistics;
+  IRRewriter rewriter;
+  IRMapping written;
+  SmallVector<Value> replaced;
+  SmallVector<Operation *> created;
+};
+} // namespace
+
+bool BlockFuser::accepts(const FusionCandidate &candidate, Location loc) {
+  if (options.scope == FusionScope::Idioms &&
+      getIdiomNames(candidate.fused).empty())
+    return false;
+  if (!options.shouldFuse || options.shouldFuse(candidate))
+    return true;
+  remarks.notFused(loc, "the host compiler refused it");
+  return false;
+}
+
+void BlockFuser::emit(const Kernel &kernel) {
+  const Trace &trace = kernel.trace;
+  SmallVector<Operation *> sources = llvm::map_to_vector(
+      getSourceVertices(trace), [](Vertex *vertex) { return vertex->getOp(); });
+  sources.erase(llvm::unique(sources), sources.end());
+  Location loc = rewriter.getFusedLoc(
+      llvm::map_to_vector(sources, [](Operation *op) { return op->getLoc(); }));
+
+  Operation *next = graph.getOpAfter(kernel.position);
+  Operation *previous = next->getPrevNode();
+  rewriter.setInsertionPoint(next);
+  BuiltKernel built = buildKernel(rewriter, loc, graph, trace, written);
+  for (const NearMiss &miss : matchIdioms(rewriter, built.op))
+    remarks.notNamed(miss.location, miss.reason);
+
+  Location last = sources.back()->getLoc();
+  if (!accepts({built.op, sources}, last)) {
+    while (next->getPrevNode() != previous)
+      next->getPrevNode()->erase();
+    return;
+  }
+  for (Operation *op = next->getPrevNode(); op != previous;
+       op = op->getPrevNode())
+    created.push_back(op);
+  for (auto [output, result] : llvm::zip(trace.outputs, built.results)) {
+    written.map(output.vertex->value, result);
+    replaced.push_back(output.vertex->value);
+  }
+  remarks.fused(built.op, last, sources.size(), estimateTraffic(graph, trace));
+  ++statistics.kernels;
+  statistics.fusedOps += int64_t(sources.size());
+}
+
+void BlockFuser::run() {
+  for (const Kernel &kernel : planKernels(graph, remarks))
+    emit(kernel);
+  if (replaced.empty())
+    return;
+
+  for (Value value : replaced) {
+    Value result = written.lookup(value);
+    value.replaceUsesWithIf(result, [&](OpOperand &use) {
+      Operation *user = graph.block.findAncestorOpInBlock(*use.getOwner());
+      return !user || result.getDefiningOp()->isBeforeInBlock(user);
+    });
+  }
+  for (Vertex &vertex : graph.vertices)
+    created.push_back(vertex.getOp());
+  eraseDeadOps(created, [&](Operation *op) {
+    return isa<RowwiseOp>(op) ||
+           (op->getNumResults() && graph.lookup(op->getResult(0)));
+  });
+}
+
+void fuse::fuseBlock(Block &block, const FusionOptions &options,
+                     Remarks &remarks, FusionStatistics &statistics) {
+  BlockFuser(block, options, remarks, statistics).run();
+}

@@ -1,0 +1,259 @@
+//===- Graph.cpp - The fusible ops of a block -----------------------------===//
+
+#include "Transforms/Grouping/Graph.h"
+
+#include "Transforms/Grouping/Remarks.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+unsigned fuse::getElementBytes(Value tensor) {
+  Type type = getElementTypeOrSelf(tensor);
+  return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
+}
+
+bool fuse::isTransposed(const Read &read) {
+  SmallVector<unsigned> loops;
+  for (const Subscript &subscript : read.subscripts)
+    if (subscript.loop)
+      loops.push_back(*subscript.loop);
+  return !llvm::is_sorted(loops);
+}
+
+/// Whether `op` may stop the program because some sizes disagree.
+static bool mayCheckSizes(Operation *op) {
+  if (auto check = dyn_cast<cf::AssertOp>(op))
+    return !matchPattern(check.getArg(), m_One());
+  return !isa<linalg::LinalgOp>(op) && !isMemoryEffectFree(op);
+}
+
+Graph::Graph(Block &block, Remarks &remarks) : block(block), sizes(block) {
+  Position guard = 0;
+  SmallVector<Operation *> opaque;
+  for (Operation &op : block) {
+    ops.push_back(&op);
+    positions[&op] = ops.size();
+    Lifted lifted = lift(&op, sizes);
+    if (!lifted.reason.empty())
+      remarks.notFused(op.getLoc(), lifted.reason);
+    if (lifted.nodes.empty()) {
+      opaque.push_back(&op);
+      if (mayCheckSizes(&op))
+        guard = Position(ops.size());
+    }
+    for (Node &node : lifted.nodes) {
+      for (const Read *read : node.getReads())
+        addUniformFromAbove(read->tensor, /*depth=*/0);
+      add(std::move(node), guard);
+    }
+  }
+
+  SmallVector<Vertex *> roots;
+  for (Operation *op : opaque)
+    requireOperands(op, roots);
+  for (Vertex *root : roots)
+    root->isRoot = true;
+  findBoundaries();
+}
+
+void Graph::add(Node node, Position guard) {
+  Vertex &vertex = vertices.emplace_back(std::move(node), vertices.size());
+  byValue[vertex.value] = &vertex;
+
+  SmallVector<const Read *, 4> reads = vertex.getReads();
+  bool hasArithmetic =
+      vertex.countOps() > 0 || vertex.getOp()->getNumResults() > 1;
+  auto isDynamic = [](Value tensor) {
+    return !cast<ShapedType>(tensor.getType()).hasStaticShape();
+  };
+  vertex.isUniform = !vertex.isReduction() && vertex.kind != Node::Parts;
+  vertex.computes = hasArithmetic;
+  if (isDynamic(vertex.value))
+    vertex.guard = guard;
+  for (const Read *read : reads) {
+    Vertex *input = lookup(read->tensor);
+    vertex.isUniform &= input && input->isUniform;
+    vertex.computes |= input && input->computes;
+    if (isDynamic(read->tensor))
+      vertex.guard = guard;
+  }
+  vertex.computes &= !vertex.isUniform;
+  vertex.isView = !hasArithmetic && !vertex.isUniform &&
+                  vertex.kind != Node::Parts && reads.size() == 1;
+}
+
+/// Constants are hoisted out of loops, but a kernel inside still needs to know
+/// their values.
+void Graph::addUniformFromAbove(Value value, unsigned depth) {
+  constexpr unsigned kMaxDepth = 8;
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getBlock() == &block || lookup(value) || depth == kMaxDepth)
+    return;
+  Lifted lifted = lift(op, sizes);
+  if (lifted.nodes.size() != 1)
+    return;
+  Node &node = lifted.nodes.front();
+  if (node.isReduction() || node.kind == Node::Parts)
+    return;
+  for (const Read *read : node.getReads()) {
+    addUniformFromAbove(read->tensor, depth + 1);
+    if (!lookup(read->tensor))
+      return;
+  }
+  add(std::move(node), /*guard=*/0);
+}
+
+/// The last dimension that is not of size 1.
+static std::optional<unsigned> getInnermostDim(ArrayRef<Size> shape) {
+  for (unsigned dim : llvm::reverse(llvm::seq<unsigned>(shape.size())))
+    if (shape[dim] != 1)
+      return dim;
+  return std::nullopt;
+}
+
+/// Whether a kernel should write the view itself, and not what is under it: a
+/// copy or a transposition that keeps rows whole, of what nothing else uses.
+bool Graph::isAbsorbedView(const Vertex &vertex) {
+  const Read &read = *vertex.getReads().front();
+  Shape shape = sizes.getShape(vertex.value);
+  Shape sourceShape = sizes.getShape(read.tensor);
+  std::optional<unsigned> innermost = getInnermostDim(sourceShape);
+  if (!isa<linalg::LinalgOp>(vertex.getOp()) || !innermost ||
+      !haveEqualProducts(shape, sourceShape) ||
+      read.subscripts[*innermost].loop != getInnermostDim(shape))
+    return false;
+  for (const Vertex *view = &vertex; view->isView;) {
+    Value under = view->getReads().front()->tensor;
+    if (!under.hasOneUse() || !haveEqualProducts(shape, sizes.getShape(under)))
+      return false;
+    view = lookup(under);
+  }
+  return true;
+}
+
+void Graph::requireOperands(Operation *op, SmallVectorImpl<Vertex *> &roots) {
+  SmallVector<Operation *> staying = {op};
+  while (!staying.empty()) {
+    Operation *user = staying.pop_back_val();
+    Position position = getPosition(user);
+    user->walk([&](Operation *nested) {
+      for (Value operand : nested->getOperands()) {
+        Vertex *vertex = lookup(operand);
+        if (!vertex || vertex->stays || vertex->getOp()->getBlock() != &block)
+          continue;
+        if (vertex->computes && !isShapeArithmetic(vertex->getOp()) &&
+            (!vertex->isView || vertex->isRoot ||
+             (!vertex->source && isAbsorbedView(*vertex)))) {
+          vertex->deadline = std::min(vertex->deadline, position);
+          roots.push_back(vertex);
+          continue;
+        }
+        vertex->stays = true;
+        staying.push_back(vertex->getOp());
+      }
+    });
+  }
+}
+
+SmallVector<Vertex *> Graph::keep(Vertex &vertex) {
+  vertex.stays = vertex.isBoundary = true;
+  SmallVector<Vertex *> roots;
+  requireOperands(vertex.getOp(), roots);
+  return roots;
+}
+
+/// Whether the node calls a function that takes many instructions.
+static bool hasDearOp(const Node &node) {
+  for (const Formula &formula : node.formulas)
+    for (const Step &step : formula.steps)
+      if (step.prototype &&
+          isa<math::MathDialect>(step.prototype->getDialect()) &&
+          !isa<math::AbsFOp, math::AbsIOp, math::FmaOp, math::CopySignOp,
+               math::FloorOp, math::CeilOp, math::RoundEvenOp, math::FPowIOp>(
+              step.prototype))
+        return true;
+  return false;
+}
+
+/// Marks what must be written before it is used:
+/// - a dear value that is broadcast over rows, such as a table of cosines,
+///   which each row would otherwise compute again;
+/// - a normalized row that is then sliced, whose reduction needs all of it.
+void Graph::findBoundaries() {
+  std::vector<bool> isDear(vertices.size()), needsWholeRow(vertices.size());
+  for (Vertex &vertex : vertices) {
+    Shape loops = sizes.getShape(vertex.value);
+    llvm::append_range(loops, vertex.reducedSizes);
+    vertex.source = vertex.isView && !vertex.isRoot
+                        ? getSource(vertex.getReads().front()->tensor)
+                        : vertex.value;
+    isDear[vertex.id] = vertex.computes && hasDearOp(vertex);
+
+    for (const Read *read : vertex.getReads()) {
+      Vertex *input = lookup(read->tensor);
+      if (!input || !input->computes)
+        continue;
+      Shape missed = loops;
+      for (const Subscript &subscript : read->subscripts)
+        if (subscript.loop)
+          missed[*subscript.loop] = 1;
+      bool isBroadcast = vertex.kind != Node::Reshape &&
+                         vertex.kind != Node::Parts && getInnermostDim(missed);
+      bool variesAlongRow = getInnermostDim(missed) != getInnermostDim(loops);
+      Shape shape = sizes.getShape(read->tensor);
+      std::optional<unsigned> dim = getInnermostDim(shape);
+      bool cutsRow = vertex.kind == Node::Map && dim &&
+                     (!read->subscripts[*dim].loop ||
+                      loops[*read->subscripts[*dim].loop] != shape[*dim]);
+
+      if (input->reducedBy && !isBroadcast)
+        vertex.reducedBy = input->reducedBy;
+      Vertex *source = lookup(input->source);
+      source->isBoundary |=
+          (isDear[input->id] && isBroadcast && variesAlongRow) ||
+          (needsWholeRow[input->id] && cutsRow);
+      if (source->isBoundary || source->isRoot)
+        continue;
+      isDear[vertex.id] =
+          isDear[vertex.id] || (isDear[input->id] && !isBroadcast);
+      needsWholeRow[vertex.id] =
+          needsWholeRow[vertex.id] || needsWholeRow[input->id] ||
+          (isBroadcast && input->reducedBy == Node::RowReduction);
+    }
+    if (vertex.isReduction()) {
+      vertex.reducedBy = vertex.kind;
+      isDear[vertex.id] = needsWholeRow[vertex.id] = false;
+    }
+  }
+}
+
+Value Graph::getSource(Value value) const {
+  Vertex *vertex = lookup(value);
+  return vertex ? vertex->source : value;
+}
+
+Position Graph::getPosition(Value value) const {
+  return positions.lookup(value.getDefiningOp());
+}
+
+Position Graph::getPosition(Operation *op) const {
+  auto known = positions.find(block.findAncestorOpInBlock(*op));
+  return known == positions.end() ? kNever : known->second;
+}
+
+Operation *Graph::getOpAfter(Position position) const {
+  return ops[std::clamp<size_t>(size_t(std::ceil(position)), 1, ops.size()) -
+             1];
+}
+
+double Graph::estimateCount(Value tensor) {
+  return estimateProduct(sizes.getShape(tensor));
+}
+
+double Graph::estimateBytes(Value tensor) {
+  return estimateCount(tensor) * getElementBytes(tensor);
+}

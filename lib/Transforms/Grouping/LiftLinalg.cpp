@@ -1,0 +1,182 @@
+//===- LiftLinalg.cpp - Linalg ops as nodes -------------------------------===//
+
+#include "Transforms/Grouping/Lift.h"
+#include "Transforms/Grouping/LiftBody.h"
+#include "Transforms/Grouping/Limits.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+/// For each loop of a linalg op, the loop of a node that it becomes.
+using Renaming = SmallVector<std::optional<unsigned>, 4>;
+
+static FailureOr<Shape> getLoopSizes(linalg::LinalgOp op, Sizes &sizes) {
+  SmallVector<std::optional<Size>, 4> found(op.getNumLoops());
+  for (auto [operand, map] :
+       llvm::zip(op->getOperands(), op.getIndexingMapsArray()))
+    for (auto [dim, index] : llvm::enumerate(map.getResults()))
+      if (auto loop = dyn_cast<AffineDimExpr>(index))
+        found[loop.getPosition()] = sizes.get(operand, dim);
+  if (llvm::is_contained(found, std::nullopt))
+    return failure();
+  return llvm::map_to_vector<4>(found, [](auto size) { return *size; });
+}
+
+/// Names the loops that index a result after its dimensions. Fails unless each
+/// element is written, and each parallel loop writes another one.
+static FailureOr<Renaming> nameByResult(linalg::LinalgOp op, OpResult result,
+                                        ArrayRef<Size> loopSizes,
+                                        Sizes &sizes) {
+  AffineMap map = op.getIndexingMapMatchingResult(result);
+  if (!map.isProjectedPermutation(/*allowZeroInResults=*/true))
+    return failure();
+  Renaming renaming(loopSizes.size());
+  for (auto [dim, index] : llvm::enumerate(map.getResults())) {
+    if (auto loop = dyn_cast<AffineDimExpr>(index))
+      renaming[loop.getPosition()] = dim;
+    else if (sizes.get(result, dim) != 1)
+      return failure();
+  }
+  for (auto [name, size, iterator] :
+       llvm::zip(renaming, loopSizes, op.getIteratorTypesArray()))
+    if (size != 1 && !name && iterator == utils::IteratorType::parallel)
+      return failure();
+  return renaming;
+}
+
+static Formula rename(Formula formula, const Renaming &renaming) {
+  for (Read &read : formula.reads)
+    for (Subscript &subscript : read.subscripts)
+      if (subscript.loop)
+        subscript.loop = renaming[*subscript.loop];
+  return formula;
+}
+
+static std::optional<ReductionKind> getReductionKind(Operation *combiner) {
+  if (!combiner || !isa<FloatType>(combiner->getResult(0).getType()))
+    return std::nullopt;
+  return TypeSwitch<Operation *, std::optional<ReductionKind>>(combiner)
+      .Case([](arith::AddFOp) { return ReductionKind::Add; })
+      .Case([](arith::MaximumFOp) { return ReductionKind::Maximum; })
+      .Case([](arith::MinimumFOp) { return ReductionKind::Minimum; })
+      .Case([](arith::MaxNumFOp) { return ReductionKind::MaxNum; })
+      .Case([](arith::MinNumFOp) { return ReductionKind::MinNum; })
+      .Default([](Operation *) { return std::nullopt; });
+}
+
+/// Whether `step` depends on the running value of any result.
+static bool dependsOnAccumulator(const LiftedBody &body, unsigned step) {
+  SmallVector<bool> depends;
+  for (unsigned i : llvm::seq(step + 1))
+    depends.push_back(llvm::is_contained(body.initial, i) ||
+                      llvm::any_of(body.formula.steps[i].operands,
+                                   [&](unsigned j) { return depends[j]; }));
+  return depends.back();
+}
+
+/// Lifts a result of the form `accumulator = combine(accumulator, term)`.
+static Lifted liftReduction(const LiftedBody &body, OpResult result,
+                            ArrayRef<Size> loopSizes, Renaming renaming) {
+  const Step &last = body.formula.steps[body.yielded[result.getResultNumber()]];
+  std::optional<unsigned> initial = body.initial[result.getResultNumber()];
+  std::optional<ReductionKind> kind = getReductionKind(last.prototype);
+  if (!kind || !llvm::is_contained(last.operands, initial))
+    return decline("only a sum, a maximum or a minimum of floats can be "
+                   "reduced, in the type of its result");
+  unsigned termStep = last.operands[last.operands[0] == initial ? 1 : 0];
+  if (dependsOnAccumulator(body, termStep))
+    return decline("what is reduced depends on the running value");
+  Formula term = body.formula.slice(termStep);
+
+  // An input that every loop indexes tells which way the reduction runs. With
+  // none, the op is a contraction.
+  size_t numLoops = loopSizes.size() - llvm::count(loopSizes, 1);
+  SmallVector<unsigned> order;
+  std::optional<unsigned> outermostDim;
+  for (const Read &read : term.reads) {
+    order.clear();
+    outermostDim.reset();
+    for (auto [dim, subscript] : llvm::enumerate(read.subscripts)) {
+      if (subscript.loop)
+        order.push_back(*subscript.loop);
+      if (subscript.loop && !renaming[*subscript.loop] && !outermostDim)
+        outermostDim = dim;
+    }
+    if (order.size() == numLoops)
+      break;
+  }
+  if (order.size() != numLoops || !outermostDim)
+    return {};
+
+  auto isReduced = [&](unsigned loop) { return !renaming[loop]; };
+  Node node(isReduced(order.back()) ? Node::RowReduction : Node::ColumnSum,
+            result);
+  if (node.kind == Node::ColumnSum &&
+      (*kind != ReductionKind::Add ||
+       !llvm::is_sorted(
+           order, [&](int a, int b) { return isReduced(a) > isReduced(b); })))
+    return decline(llvm::formatv(
+        "the reduction runs over dimension {0}; only the innermost dimensions, "
+        "or a sum over the outermost, are supported",
+        *outermostDim));
+  if (numLoops > 1 && llvm::all_of(order, isReduced) &&
+      estimateProduct(loopSizes) > kMaxWholeReduction)
+    return decline("it reduces a large tensor to one number, and so has one "
+                   "row; reduce along the rows first");
+
+  unsigned rank = cast<ShapedType>(result.getType()).getRank();
+  for (unsigned loop : llvm::filter_to_vector(order, isReduced)) {
+    renaming[loop] = rank + node.reducedSizes.size();
+    node.reducedSizes.push_back(loopSizes[loop]);
+  }
+  node.reduction = *kind;
+  node.combiner = last.prototype;
+  node.formulas = {rename(std::move(term), renaming),
+                   rename(body.formula.slice(*initial), renaming)};
+  return accept(std::move(node));
+}
+
+static Lifted liftResult(linalg::LinalgOp op, OpResult result,
+                         const LiftedBodies &bodies, ArrayRef<Size> loopSizes,
+                         Sizes &sizes) {
+  FailureOr<Renaming> renaming = nameByResult(op, result, loopSizes, sizes);
+  if (failed(renaming))
+    return decline("it does not write each element of its result once");
+
+  // A reduction over loops of size 1 runs its body once, as any other op does.
+  bool hasParts = bodies.parts.size() > 1;
+  for (auto [name, size] : llvm::zip(*renaming, loopSizes))
+    if (!name && size != 1)
+      return hasParts ? Lifted()
+                      : liftReduction(bodies.parts.front(), result, loopSizes,
+                                      *renaming);
+
+  Node node(hasParts ? Node::Parts : Node::Map, result);
+  if (hasParts)
+    node.partsDim = *(*renaming)[bodies.partsLoop];
+  for (const LiftedBody &body : bodies.parts)
+    node.formulas.push_back(rename(
+        body.formula.slice(body.yielded[result.getResultNumber()]), *renaming));
+  return accept(std::move(node));
+}
+
+Lifted fuse::liftLinalgOp(linalg::LinalgOp op, Sizes &sizes, bool skipAsserts) {
+  FailureOr<Shape> loopSizes = getLoopSizes(op, sizes);
+  if (failed(loopSizes))
+    return {};
+  LiftedBodies bodies = liftBody(op, *loopSizes, sizes, skipAsserts);
+  if (bodies.parts.empty())
+    return decline(std::move(bodies.reason));
+
+  Lifted all;
+  for (OpResult result : op->getResults()) {
+    Lifted one = liftResult(op, result, bodies, *loopSizes, sizes);
+    if (one.nodes.empty())
+      return one;
+    all.nodes.push_back(std::move(one.nodes.front()));
+  }
+  return all;
+}

@@ -1,0 +1,124 @@
+//===- SaveOrRecompute.cpp - Sharing between kernels ----------------------===//
+//
+// A kernel needs a value that an earlier kernel computes. Saving it costs a
+// write and a read. Computing it again costs reading what it is made from,
+// which is free where that is read anyway. A backward pass that reads x thus
+// rebuilds x * r from a saved r, and the residual sum of a layer is saved.
+//
+// The input of SiLU or GELU reaches their result along two paths, so a cut
+// inside one costs more than a cut at its input, and is not chosen.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Grouping/MinCut.h"
+#include "Transforms/Grouping/Plan.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+namespace {
+class Pricing {
+public:
+  explicit Pricing(const Plan &plan) : plan(plan), graph(plan.graph) {}
+
+  void want(Value tensor);
+  DenseSet<const Vertex *> solve();
+
+private:
+  /// The name of `tensor` in the cut, unless having it costs nothing. `user` is
+  /// the kernel whose work is being followed back.
+  std::optional<unsigned> add(Value tensor, Kernel *user);
+  bool isAlwaysSaved(Vertex &vertex) const;
+
+  const Plan &plan;
+  Graph &graph;
+  MinCut cut;
+  DenseMap<Value, std::optional<unsigned>> names;
+  /// The vertices that can be computed, each with the kernel that does.
+  SmallVector<std::pair<Vertex *, Kernel *>> computable;
+};
+} // namespace
+
+/// What follows a reduction is small and dear. But a kernel that stops there
+/// holds only the first half of a norm, so a later one may redo it.
+bool Pricing::isAlwaysSaved(Vertex &vertex) const {
+  Kernel *owner = plan.getOwner(&vertex);
+  if (!owner || !vertex.reducedBy ||
+      !(plan.getWriter(&vertex) || plan.findSave(vertex)))
+    return false;
+  return llvm::any_of(owner->trace.outputs, [&](const Output &output) {
+    return graph.estimateCount(output.vertex->value) >
+           graph.estimateCount(vertex.value);
+  });
+}
+
+std::optional<unsigned> Pricing::add(Value tensor, Kernel *user) {
+  auto [entry, isNew] = names.try_emplace(tensor);
+  Vertex *vertex = graph.lookup(tensor);
+  if (!isNew || (vertex && (vertex->isUniform || isAlwaysSaved(*vertex))))
+    return entry->second;
+
+  // At equal bytes, loading a result beats computing it again.
+  constexpr double kTieBreak = 0.25;
+  double bytes = graph.estimateBytes(tensor);
+  double price = std::numeric_limits<double>::infinity();
+  bool isInput = false;
+  Kernel *owner = plan.getOwner(vertex);
+  if (plan.getWriter(vertex)) {
+    price = bytes - kTieBreak;
+    isInput = vertex->isBoundary || (user && user != owner);
+  } else if (!vertex || (vertex->stays && vertex->isBoundary)) {
+    price = bytes;
+    isInput = true;
+  } else if (vertex->isView) {
+    // A slice is priced by its own size, not by that of the whole.
+    Value whole = vertex->getReads().front()->tensor;
+    isInput = !vertex->computes &&
+              graph.estimateCount(tensor) < graph.estimateCount(whole);
+    price = isInput ? bytes : price;
+  } else if (vertex->isBoundary || plan.findSave(*vertex)) {
+    price = 2 * bytes - kTieBreak;
+    isInput = vertex->isBoundary;
+  }
+
+  unsigned name = cut.addValue(price);
+  if (isInput)
+    cut.markInput(name);
+  else
+    computable.emplace_back(vertex, owner ? owner : user);
+  return entry->second = name;
+}
+
+void Pricing::want(Value tensor) {
+  if (std::optional<unsigned> name = add(tensor, /*user=*/nullptr))
+    cut.markWanted(*name);
+}
+
+DenseSet<const Vertex *> Pricing::solve() {
+  for (size_t i = 0; i < computable.size(); ++i) {
+    auto [vertex, kernel] = computable[i];
+    for (const Read *read : vertex->getReads())
+      if (std::optional<unsigned> operand = add(read->tensor, kernel))
+        cut.addOperand(*names.at(vertex->value), *operand);
+  }
+  llvm::BitVector isComputed = cut.solve();
+  DenseSet<const Vertex *> recomputed;
+  for (auto [vertex, kernel] : computable)
+    if (isComputed[*names.at(vertex->value)] && plan.getOwner(vertex))
+      recomputed.insert(vertex);
+  return recomputed;
+}
+
+DenseSet<const Vertex *> fuse::chooseRecomputed(const Plan &plan,
+                                                const Trace &trace) {
+  auto isShared = [&](unsigned id) {
+    Value source = plan.graph.getSource(trace.elements[id].tensor);
+    return plan.getOwner(plan.graph.lookup(source));
+  };
+  if (llvm::none_of(trace.loads, isShared))
+    return {};
+  Pricing pricing(plan);
+  for (unsigned id : trace.loads)
+    pricing.want(trace.elements[id].tensor);
+  return pricing.solve();
+}

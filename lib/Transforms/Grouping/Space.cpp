@@ -1,0 +1,198 @@
+//===- Space.cpp - The loops of a kernel ----------------------------------===//
+
+#include "Transforms/Grouping/Space.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+Loops fuse::getLoops(ArrayRef<Index> access) {
+  Loops loops;
+  for (const Index &index : access)
+    loops.append(index.loops);
+  return loops;
+}
+
+Layout fuse::getLayout(ArrayRef<Index> access) {
+  return llvm::map_to_vector<4>(access,
+                                [](const Index &index) { return index.loops; });
+}
+
+/// The product of `shape`, if each of its sizes is known.
+static std::optional<int64_t> getProduct(ArrayRef<Size> shape) {
+  if (!llvm::all_of(shape, isKnown))
+    return std::nullopt;
+  return llvm::product_of(shape);
+}
+
+Space::Space(ArrayRef<Size> shape) {
+  for (Size size : shape)
+    layout.push_back(createLoops(size));
+}
+
+Loops Space::createLoops(ArrayRef<Size> shape) {
+  ++version;
+  Loops loops;
+  for (Size size : shape) {
+    if (size == 1)
+      continue;
+    loops.push_back(sizes.size());
+    sizes.push_back(size);
+  }
+  return loops;
+}
+
+Shape Space::getSizes(ArrayRef<Loop> loops) const {
+  return llvm::map_to_vector<4>(loops, [&](Loop loop) { return sizes[loop]; });
+}
+
+Loops Space::getOrder(bool withParts) const {
+  Loops order = outermost;
+  for (const Loops &loops : layout)
+    order.append(loops);
+  order.append(innermost);
+  if (partsLoop && !withParts)
+    llvm::erase(order, *partsLoop);
+  return order;
+}
+
+bool Space::addLoops(ArrayRef<Size> shape, bool areOutermost) {
+  if (!outermost.empty() || !innermost.empty())
+    return false;
+  (areOutermost ? outermost : innermost) = createLoops(shape);
+  return true;
+}
+
+bool Space::setPartsLoop(Loop loop) {
+  if (partsLoop || llvm::is_contained(outermost, loop) ||
+      llvm::is_contained(innermost, loop))
+    return false;
+  partsLoop = loop;
+  ++version;
+  return true;
+}
+
+void Space::split(Loop loop, ArrayRef<Size> shape) {
+  if (loop == partsLoop)
+    return;
+  Loops factors = createLoops(shape);
+  auto replaceIn = [&](Loops &loops) {
+    if (auto *found = llvm::find(loops, loop); found != loops.end())
+      loops.insert(loops.erase(found), factors.begin(), factors.end());
+  };
+  llvm::for_each(layout, replaceIn);
+  replaceIn(outermost);
+  replaceIn(innermost);
+}
+
+bool Space::isWhole(ArrayRef<Index> access, ArrayRef<Size> shape) const {
+  return llvm::all_of_zip(access, shape, [&](const Index &index, Size size) {
+    std::optional<int64_t> count = getProduct(getSizes(index.loops));
+    return index.offset == 0 && index.step == 1 &&
+           (isKnown(size) ? count == size : !count);
+  });
+}
+
+std::optional<Index> Space::flatten(ArrayRef<Index> access,
+                                    ArrayRef<Size> shape) const {
+  Index flat{getLoops(access)};
+  if (isWhole(access, shape))
+    return flat;
+  if (access.size() == 1)
+    return access.front();
+  if (!getProduct(shape))
+    return std::nullopt;
+
+  // Each dimension with loops must go on where the one inside it ends.
+  int64_t stride = 1;
+  std::optional<int64_t> nextStep;
+  for (auto [index, size] : llvm::reverse(llvm::zip(access, shape))) {
+    flat.offset += index.offset * stride;
+    int64_t step = index.step * std::exchange(stride, stride * size);
+    if (index.loops.empty())
+      continue;
+    if (!nextStep)
+      flat.step = step;
+    else if (step != *nextStep)
+      return std::nullopt;
+    nextStep = step * llvm::product_of(getSizes(index.loops));
+  }
+  return flat;
+}
+
+/// Moves the index of the last dimension of `shape` from `flat` to `taken`.
+bool Space::takeInnermost(Index &flat, ArrayRef<Size> shape, bool maySplit,
+                          Index &taken) {
+  Size size = shape.back();
+  std::optional<int64_t> count = getProduct(getSizes(flat.loops));
+  if (isKnown(size) && count) {
+    int64_t start = flat.offset % size;
+    flat.offset /= size;
+    if (flat.loops.empty() || flat.step % size == 0) {
+      taken.offset = start;
+      flat.step = flat.loops.empty() ? 1 : flat.step / size;
+      return true;
+    }
+    if (start + flat.step * (*count - 1) < size) {
+      taken = {std::exchange(flat.loops, {}), start,
+               std::exchange(flat.step, 1)};
+      return true;
+    }
+    if (start >= flat.step || size % flat.step)
+      return false;
+    taken.offset = start;
+    taken.step = std::exchange(flat.step, 1);
+    size /= taken.step;
+  }
+
+  while (size != 1) {
+    if (flat.loops.empty())
+      return false;
+    Loop loop = flat.loops.back();
+    Size loopSize = sizes[loop];
+    bool areKnown = isKnown(size) && isKnown(loopSize);
+    if (loopSize == size || (areKnown && size % loopSize == 0)) {
+      size = areKnown ? size / loopSize : 1;
+      taken.loops.insert(taken.loops.begin(), flat.loops.pop_back_val());
+      continue;
+    }
+    if (maySplit && areKnown && loopSize % size == 0)
+      split(loop, {loopSize / size, size});
+    else if (maySplit && !isKnown(loopSize) && flat.loops.size() == 1 &&
+             taken.loops.empty() && !getProduct(shape))
+      split(loop, shape);
+    return false;
+  }
+  return true;
+}
+
+std::optional<Access> Space::unflatten(Index flat, ArrayRef<Size> shape,
+                                       bool maySplit) {
+  Access access(shape.size());
+  size_t first =
+      llvm::find_if(shape, [](Size size) { return size != 1; }) - shape.begin();
+  if (first == shape.size())
+    return access;
+  for (size_t dim = shape.size() - 1; dim > first; --dim)
+    if (shape[dim] != 1 &&
+        !takeInnermost(flat, shape.take_front(dim + 1), maySplit, access[dim]))
+      return std::nullopt;
+  if (isKnown(shape[first]) && !getProduct(getSizes(flat.loops)))
+    return std::nullopt;
+  access[first] = std::move(flat);
+  return access;
+}
+
+std::optional<Access> Space::getAccess(const Layout &layout,
+                                       int64_t part) const {
+  Access access;
+  for (const Loops &loops : layout) {
+    Access digits;
+    for (Loop loop : loops)
+      digits.push_back(loop == partsLoop ? Index{{}, part} : Index{{loop}});
+    std::optional<Index> index = flatten(digits, getSizes(loops));
+    if (!index)
+      return std::nullopt;
+    access.push_back(std::move(*index));
+  }
+  return access;
+}
