@@ -130,14 +130,16 @@ def main():
         return 0
 
     totals, start = collections.Counter(), time.monotonic()
-    with tempfile.TemporaryDirectory() as options.directory:
-        with multiprocessing.Pool(options.jobs, start_worker, [options]) as pool:
-            for counts, report in pool.imap_unordered(test_seed, seeds):
-                totals.update({name: int(count) for name, count in counts.items()})
-                if report:
-                    print(report, flush=True)
-                if options.seconds and time.monotonic() - start > options.seconds:
-                    break
+    with (
+        tempfile.TemporaryDirectory() as options.directory,
+        multiprocessing.Pool(options.jobs, start_worker, [options]) as pool,
+    ):
+        for counts, report in pool.imap_unordered(test_seed, seeds):
+            totals.update({name: int(count) for name, count in counts.items()})
+            if report:
+                print(report, flush=True)
+            if options.seconds and time.monotonic() - start > options.seconds:
+                break
     print(", ".join(f"{count} {name}" for name, count in totals.items()))
     return 1 if totals["failed"] else 0
 

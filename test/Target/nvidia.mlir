@@ -16,7 +16,10 @@
 // NEW:       griddepcontrol.wait;
 // CHECK:     ld.global.{{v4.b32|v2.b64}}
 // CHECK:     ex2.approx
-// CHECK:     div.rn.f32
+// Eight quotients are estimated, and one branch guards their slow path.
+// CHECK-COUNT-8: rcp.approx.ftz.f32
+// CHECK:     bra
+// CHECK-COUNT-8: div.rn.f32
 // CHECK:     cvt.rn.bf16x2.f32
 // SM80:      fma.rn.bf16x2
 // NEW:       mul.rn.bf16x2

@@ -1,12 +1,11 @@
 //===- NVIDIATarget.cpp - Kernels for NVIDIA's GPUs -----------------------===//
 
 #include "Target/Chips.h"
-#include "Target/Elementwise.h"
 #include "Target/Legalize.h"
 #include "Target/Lowering.h"
+#include "Target/NVIDIA/Arithmetic.h"
 #include "Target/NVIDIA/Compile.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -15,13 +14,6 @@ constexpr int32_t kWarpSize = 32;
 
 static Value createI32(ImplicitLocOpBuilder &b, int64_t value) {
   return arith::ConstantIntOp::create(b, value, 32);
-}
-
-static Operation *callIntrinsic(ImplicitLocOpBuilder &b, const Twine &name,
-                                TypeRange results, ValueRange operands) {
-  return LLVM::CallIntrinsicOp::create(b, results,
-                                       b.getStringAttr("llvm.nvvm." + name),
-                                       operands, LLVM::FastmathFlagsAttr());
 }
 
 /// Creates an instruction that no access to memory is moved across.
@@ -41,38 +33,6 @@ static Value getSharedAddress(ImplicitLocOpBuilder &b, Value memref,
                               Value index) {
   return arith::TruncIOp::create(b, b.getI32Type(),
                                  createElementAddress(b, memref, index));
-}
-
-/// Rounds two at a time. The instruction saturates, so what overflows is
-/// replaced: by NaN for E4M3, and by an infinity for E5M2.
-static Value truncateToFp8(ImplicitLocOpBuilder &b, Value value,
-                           FloatType type) {
-  auto vector = dyn_cast<VectorType>(value.getType());
-  if (!isa<Float8E4M3FNType, Float8E5M2Type>(type) || !vector ||
-      vector.getNumElements() % 2 != 0)
-    return nullptr;
-  bool isE4M3 = isa<Float8E4M3FNType>(type);
-  Elementwise e(b, value);
-  Value size = e.make<math::AbsFOp>(value);
-  Value overflows =
-      isE4M3 ? e.compare(arith::CmpFPredicate::OGT, size, e.f32(464))
-             : e.compare(arith::CmpFPredicate::OGE, size, e.f32(61440));
-
-  SmallVector<Value> pairs;
-  for (int64_t i = 0; i < vector.getNumElements(); i += 2) {
-    Value low = vector::ExtractOp::create(b, value, i);
-    Value high = vector::ExtractOp::create(b, value, i + 1);
-    pairs.push_back(
-        callIntrinsic(b, isE4M3 ? "ff.to.e4m3x2.rn" : "ff.to.e5m2x2.rn",
-                      b.getI16Type(), {high, low})
-            ->getResult(0));
-  }
-  Value packed = vector::FromElementsOp::create(
-      b, VectorType::get({vector.getNumElements() / 2}, b.getI16Type()), pairs);
-  Value bytes = vector::BitCastOp::create(b, e.typeOf(b.getI8Type()), packed);
-  // In both types that is the code after the largest number's.
-  return e.make<arith::AddIOp>(
-      bytes, e.cast<arith::ExtUIOp>(overflows, b.getI8Type()));
 }
 
 static void lowerPrimitive(Operation *op) {
@@ -224,6 +184,7 @@ public:
     (*kernel)->setAttr("nvvm.kernel", UnitAttr::get(module.getContext()));
     (*kernel)->setAttr("nvvm.maxntid", kernel->getKnownBlockSizeAttr());
     module->walk(lowerPrimitive);
+    batchDivisions(module);
     NVIDIALowering lowering;
     return lowerKernel(module, lowering);
   }

@@ -1,0 +1,100 @@
+//===- Arithmetic.cpp - Arithmetic by NVIDIA's own instructions -----------===//
+
+#include "Target/NVIDIA/Arithmetic.h"
+
+#include "Target/Elementwise.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+Operation *mlir::fuse::callIntrinsic(ImplicitLocOpBuilder &b, const Twine &name,
+                                     TypeRange results, ValueRange operands) {
+  return LLVM::CallIntrinsicOp::create(b, results,
+                                       b.getStringAttr("llvm.nvvm." + name),
+                                       operands, LLVM::FastmathFlagsAttr());
+}
+
+/// Rounds two at a time. The instruction saturates, so what overflows is
+/// replaced: by NaN for E4M3, and by an infinity for E5M2.
+Value mlir::fuse::truncateToFp8(ImplicitLocOpBuilder &b, Value value,
+                                FloatType type) {
+  auto vector = dyn_cast<VectorType>(value.getType());
+  if (!isa<Float8E4M3FNType, Float8E5M2Type>(type) || !vector ||
+      vector.getNumElements() % 2 != 0)
+    return nullptr;
+  bool isE4M3 = isa<Float8E4M3FNType>(type);
+  Elementwise e(b, value);
+  Value size = e.make<math::AbsFOp>(value);
+  Value overflows =
+      isE4M3 ? e.compare(arith::CmpFPredicate::OGT, size, e.f32(464))
+             : e.compare(arith::CmpFPredicate::OGE, size, e.f32(61440));
+
+  SmallVector<Value> pairs;
+  for (int64_t i = 0; i < vector.getNumElements(); i += 2) {
+    Value low = vector::ExtractOp::create(b, value, i);
+    Value high = vector::ExtractOp::create(b, value, i + 1);
+    pairs.push_back(
+        callIntrinsic(b, isE4M3 ? "ff.to.e4m3x2.rn" : "ff.to.e5m2x2.rn",
+                      b.getI16Type(), {high, low})
+            ->getResult(0));
+  }
+  Value packed = vector::FromElementsOp::create(
+      b, VectorType::get({vector.getNumElements() / 2}, b.getI16Type()), pairs);
+  Value bytes = vector::BitCastOp::create(b, e.typeOf(b.getI8Type()), packed);
+  // In both types that is the code after the largest number's.
+  return e.make<arith::AddIOp>(
+      bytes, e.cast<arith::ExtUIOp>(overflows, b.getI8Type()));
+}
+
+/// ptxas divides by the steps below, and branches after each quotient to test
+/// its range, so that a thread's quotients cannot overlap. Here all are tested
+/// at once.
+///
+/// A dividend of 2^-100 or more makes the remainder exact. A divisor, or a
+/// quotient, that is out of range gives a quotient that is tiny or NaN.
+static Value divideTogether(ImplicitLocOpBuilder &b, arith::DivFOp op,
+                            VectorType type) {
+  Value isSafe = arith::ConstantIntOp::create(b, 1, 1);
+  Elementwise e(b, isSafe);
+  Value one = e.f32(1), least = e.f32(0x1p-100F);
+  SmallVector<Value> quotients;
+  for (int64_t i = 0; i < type.getNumElements(); ++i) {
+    Value x = vector::ExtractOp::create(b, op.getLhs(), i);
+    Value y = vector::ExtractOp::create(b, op.getRhs(), i);
+    Value negated = e.make<arith::NegFOp>(y);
+    Value rough =
+        callIntrinsic(b, "rcp.approx.ftz.f", y.getType(), y)->getResult(0);
+    Value inverse = e.make<math::FmaOp>(
+        rough, e.make<math::FmaOp>(negated, rough, one), rough);
+    Value estimate = e.make<arith::MulFOp>(x, inverse);
+    Value remainder = e.make<math::FmaOp>(negated, estimate, x);
+    quotients.push_back(e.make<math::FmaOp>(inverse, remainder, estimate));
+    for (Value tested : {x, quotients.back()})
+      isSafe = e.make<arith::AndIOp>(
+          isSafe, e.compare(arith::CmpFPredicate::OGE,
+                            e.make<math::AbsFOp>(tested), least));
+  }
+
+  auto branch = scf::IfOp::create(b, type, isSafe, /*withElseRegion=*/true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, e.make<vector::FromElementsOp>(type, quotients));
+  b.setInsertionPointToStart(branch.elseBlock());
+  // Keeps LLVM from dividing before it knows that it has to.
+  LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.sideeffect"),
+                                ValueRange());
+  scf::YieldOp::create(b, b.clone(*op)->getResults());
+  return branch.getResult(0);
+}
+
+void mlir::fuse::batchDivisions(Operation *root) {
+  replaceEach<arith::DivFOp>(root, [](const Elementwise &e, arith::DivFOp op) {
+    auto type = dyn_cast<VectorType>(op.getType());
+    bool gains =
+        type && type.getElementType().isF32() && type.getNumElements() > 1;
+    return gains ? divideTogether(e.b, op, type) : Value();
+  });
+}

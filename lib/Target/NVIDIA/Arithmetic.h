@@ -1,0 +1,23 @@
+//===- Arithmetic.h - Arithmetic by NVIDIA's own instructions ---*- C++ -*-===//
+
+#ifndef FUSE_LIB_TARGET_NVIDIA_ARITHMETIC_H
+#define FUSE_LIB_TARGET_NVIDIA_ARITHMETIC_H
+
+#include "mlir/IR/Builders.h"
+
+namespace mlir::fuse {
+
+/// Calls `llvm.nvvm.<name>`.
+Operation *callIntrinsic(ImplicitLocOpBuilder &b, const Twine &name,
+                         TypeRange results, ValueRange operands);
+
+/// A `FloatSupport::truncateToByte` for sm_89 and later.
+Value truncateToFp8(ImplicitLocOpBuilder &b, Value value, FloatType type);
+
+/// Gives each division of f32 vectors one branch, in place of one for each
+/// element. The quotients stay correctly rounded.
+void batchDivisions(Operation *root);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_TARGET_NVIDIA_ARITHMETIC_H
