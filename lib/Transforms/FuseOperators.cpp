@@ -17,6 +17,7 @@ namespace mlir::fuse {
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 static void fuseNested(Operation *op, const FusionOptions &options,
                        FusionStatistics &statistics) {

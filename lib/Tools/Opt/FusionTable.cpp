@@ -12,6 +12,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 using remark::detail::Remark;
 
 namespace {

@@ -13,6 +13,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 namespace {
 class BodyBuilder {
@@ -166,7 +167,7 @@ void BodyBuilder::build() {
       nested.erase();
 }
 
-void fuse::buildBody(RowwiseOp op, const Trace &trace,
-                     function_ref<Value(Value)> capture) {
+void grouping::buildBody(RowwiseOp op, const Trace &trace,
+                         function_ref<Value(Value)> capture) {
   BodyBuilder(op, trace, capture).build();
 }

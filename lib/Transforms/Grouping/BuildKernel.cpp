@@ -15,6 +15,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 namespace {
 /// A tensor's shape with one dimension for each loop that indexes it.
@@ -261,7 +262,8 @@ BuiltKernel KernelBuilder::build() {
   return kernel;
 }
 
-BuiltKernel fuse::buildKernel(OpBuilder &builder, Location loc, Graph &graph,
-                              const Trace &trace, const IRMapping &written) {
+BuiltKernel grouping::buildKernel(OpBuilder &builder, Location loc,
+                                  Graph &graph, const Trace &trace,
+                                  const IRMapping &written) {
   return KernelBuilder(builder, loc, graph, trace, written).build();
 }

@@ -6,7 +6,7 @@
 #include "Transforms/Grouping/Trace.h"
 #include "mlir/IR/IRMapping.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 struct BuiltKernel {
   RowwiseOp op;
@@ -24,6 +24,6 @@ BuiltKernel buildKernel(OpBuilder &builder, Location loc, Graph &graph,
 void buildBody(RowwiseOp op, const Trace &trace,
                function_ref<Value(Value)> capture);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_BUILDKERNEL_H

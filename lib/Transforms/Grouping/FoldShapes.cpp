@@ -20,6 +20,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 namespace {
 class ShapeFolder : OpBuilder::Listener {
@@ -250,6 +251,6 @@ void ShapeFolder::run(Block &block) {
   eraseDeadOps(maybeDead, isShapeArithmetic);
 }
 
-void fuse::foldShapeArithmetic(Block &block) {
+void grouping::foldShapeArithmetic(Block &block) {
   ShapeFolder(block.getParentOp()->getContext()).run(block);
 }

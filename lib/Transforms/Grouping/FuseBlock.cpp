@@ -16,9 +16,10 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
-void fuse::eraseDeadOps(ArrayRef<Operation *> candidates,
-                        function_ref<bool(Operation *)> mayErase) {
+void grouping::eraseDeadOps(ArrayRef<Operation *> candidates,
+                            function_ref<bool(Operation *)> mayErase) {
   SetVector<Operation *> worklist(candidates.begin(), candidates.end());
   while (!worklist.empty()) {
     Operation *op = worklist.pop_back_val();
@@ -151,7 +152,7 @@ void BlockFuser::run() {
   });
 }
 
-void fuse::fuseBlock(Block &block, const FusionOptions &options,
-                     Remarks &remarks, FusionStatistics &statistics) {
+void grouping::fuseBlock(Block &block, const FusionOptions &options,
+                         Remarks &remarks, FusionStatistics &statistics) {
   BlockFuser(block, options, remarks, statistics).run();
 }

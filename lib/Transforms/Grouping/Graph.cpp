@@ -10,13 +10,14 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
-unsigned fuse::getElementBytes(Value tensor) {
+unsigned grouping::getElementBytes(Value tensor) {
   Type type = getElementTypeOrSelf(tensor);
   return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
 }
 
-bool fuse::isTransposed(const Read &read) {
+bool grouping::isTransposed(const Read &read) {
   SmallVector<unsigned> loops;
   for (const Subscript &subscript : read.subscripts)
     if (subscript.loop)

@@ -7,7 +7,7 @@
 
 #include <deque>
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 class Remarks;
 
@@ -89,6 +89,6 @@ unsigned getElementBytes(Value tensor);
 /// Whether `read` visits the dimensions of its tensor out of order.
 bool isTransposed(const Read &read);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_GRAPH_H

@@ -18,6 +18,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 /// The ops of a callee with several calls, and of one that also holds matmuls
 /// or other work that cannot fuse. Each call makes a copy of them.
@@ -313,6 +314,6 @@ int64_t Inliner::run() {
   return numInlined;
 }
 
-int64_t fuse::inlineFusibleCalls(Operation *root) {
+int64_t grouping::inlineFusibleCalls(Operation *root) {
   return Inliner(root).run();
 }

@@ -11,6 +11,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 static Read readWhole(Value tensor) {
   Read read{tensor, {}};
@@ -252,7 +253,7 @@ static bool isRegular(const Read &read, ArrayRef<Size> loopSizes,
   return true;
 }
 
-Lifted fuse::lift(Operation *op, Sizes &sizes, bool skipAsserts) {
+Lifted grouping::lift(Operation *op, Sizes &sizes, bool skipAsserts) {
   auto isPlainValue = [&](Value value) { return isPlain(value, sizes); };
   if (op->getNumResults() == 0 ||
       !llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>) ||

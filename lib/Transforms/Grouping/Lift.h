@@ -6,7 +6,7 @@
 #include "Transforms/Grouping/Node.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 inline Lifted accept(Node node) {
   Lifted lifted;
@@ -19,6 +19,6 @@ inline Lifted decline(std::string reason) { return {{}, std::move(reason)}; }
 /// Lifts an op on tensors that is not a matmul.
 Lifted liftLinalgOp(linalg::LinalgOp op, Sizes &sizes, bool skipAsserts);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_LIFT_H

@@ -23,6 +23,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 namespace {
 /// Interprets a body over loops that each span `extents[i]` from `starts[i]`.
@@ -288,8 +289,8 @@ FailureOr<LiftedBody> Interpreter::run() {
   return body;
 }
 
-LiftedBodies fuse::liftBody(linalg::LinalgOp op, ArrayRef<Size> loopSizes,
-                            Sizes &sizes, bool skipAsserts) {
+LiftedBodies grouping::liftBody(linalg::LinalgOp op, ArrayRef<Size> loopSizes,
+                                Sizes &sizes, bool skipAsserts) {
   LiftedBodies lifted;
   Interpreter whole(op, loopSizes, sizes, skipAsserts);
   if (FailureOr<LiftedBody> body = whole.run(); succeeded(body)) {

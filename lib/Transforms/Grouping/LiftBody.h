@@ -6,7 +6,7 @@
 #include "Transforms/Grouping/Node.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 /// A body with its scaffolding resolved: tensors of one element, and branches
 /// on `linalg.index` that choose between tensors. Subscripts name the loops of
@@ -30,6 +30,6 @@ struct LiftedBodies {
 LiftedBodies liftBody(linalg::LinalgOp op, ArrayRef<Size> loopSizes,
                       Sizes &sizes, bool skipAsserts);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_LIFTBODY_H

@@ -9,6 +9,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 /// For each loop of a linalg op, the loop of a node that it becomes.
 using Renaming = SmallVector<std::optional<unsigned>, 4>;
@@ -163,7 +164,8 @@ static Lifted liftResult(linalg::LinalgOp op, OpResult result,
   return accept(std::move(node));
 }
 
-Lifted fuse::liftLinalgOp(linalg::LinalgOp op, Sizes &sizes, bool skipAsserts) {
+Lifted grouping::liftLinalgOp(linalg::LinalgOp op, Sizes &sizes,
+                              bool skipAsserts) {
   FailureOr<Shape> loopSizes = getLoopSizes(op, sizes);
   if (failed(loopSizes))
     return {};

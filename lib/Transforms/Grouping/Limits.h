@@ -3,7 +3,7 @@
 #ifndef FUSE_LIB_TRANSFORMS_GROUPING_LIMITS_H
 #define FUSE_LIB_TRANSFORMS_GROUPING_LIMITS_H
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 /// Scalar ops in a body. The backward of a 70-op polynomial GELU has about 150.
 constexpr unsigned kMaxBodyOps = 512;
@@ -21,6 +21,6 @@ constexpr unsigned kMaxParts = 4;
 /// more elements than this is left to the host compiler.
 constexpr double kMaxWholeReduction = 1 << 22;
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_LIMITS_H

@@ -6,6 +6,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 

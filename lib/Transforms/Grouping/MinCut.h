@@ -8,7 +8,7 @@
 
 #include <vector>
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 /// A graph of values, each of which is loaded at a price or computed for free
 /// from its operands. Finds the cheapest way to obtain some of them, as a
@@ -45,6 +45,6 @@ private:
   std::vector<SmallVector<unsigned, 4>> outgoing{2};
 };
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_MINCUT_H

@@ -10,6 +10,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 Formula Formula::copyOf(Read read) {
   Formula formula;
@@ -93,7 +94,7 @@ static bool isFp8(Type type) {
   return isa<Float8E4M3FNType, Float8E5M2Type>(type);
 }
 
-bool fuse::isSupportedElementType(Type type) {
+bool grouping::isSupportedElementType(Type type) {
   if (type.isSignlessInteger())
     return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
                               type.getIntOrFloatBitWidth());
@@ -108,7 +109,7 @@ static bool isArithOrMath(Operation *op) {
          op->hasTrait<OpTrait::Elementwise>();
 }
 
-std::optional<std::string> fuse::findObstacle(Operation *op) {
+std::optional<std::string> grouping::findObstacle(Operation *op) {
   if (!isArithOrMath(op) || op->getNumResults() != 1)
     return llvm::formatv("its body holds '{0}'; only arith and math ops with "
                          "one result are supported",
@@ -138,7 +139,7 @@ std::optional<std::string> fuse::findObstacle(Operation *op) {
   return std::nullopt;
 }
 
-bool fuse::isMatmul(Operation *op) {
+bool grouping::isMatmul(Operation *op) {
   auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
   if (!linalgOp || linalgOp.getNumReductionLoops() == 0 ||
       isa<linalg::ReduceOp>(op))
@@ -151,7 +152,7 @@ bool fuse::isMatmul(Operation *op) {
          linalg::isaContractionOpInterface(linalgOp);
 }
 
-bool fuse::isShapeArithmetic(Operation *op) {
+bool grouping::isShapeArithmetic(Operation *op) {
   constexpr int64_t kMaxShapeRank = 8;
   auto holdsShape = [](Type type) {
     auto tensor = dyn_cast<RankedTensorType>(type);
@@ -166,7 +167,7 @@ bool fuse::isShapeArithmetic(Operation *op) {
          llvm::all_of(op->getOperandTypes(), holdsShape);
 }
 
-bool fuse::isRowwiseArithmetic(Operation *op) {
+bool grouping::isRowwiseArithmetic(Operation *op) {
   if (op->getNumResults() == 0 ||
       !isa<RankedTensorType>(op->getResult(0).getType()) ||
       isShapeArithmetic(op))

@@ -14,7 +14,7 @@
 
 #include <string>
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 /// `offset + step * i`, where `i` is one of the node's loops or absent. The
 /// node's loops are the dimensions of its value, then those that it reduces.
@@ -127,6 +127,6 @@ bool isShapeArithmetic(Operation *op);
 /// Whether `op` looks like work for a kernel, and does more than move data.
 bool isRowwiseArithmetic(Operation *op);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_NODE_H

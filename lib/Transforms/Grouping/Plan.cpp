@@ -7,6 +7,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 /// The distance from a kernel to one that must follow it between the same ops.
 constexpr Position kGap = 0x1p-20;

@@ -16,7 +16,7 @@
 
 #include "Transforms/Grouping/Trace.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 struct Kernel {
   Trace trace;
@@ -71,6 +71,6 @@ private:
 /// those that it should compute again.
 DenseSet<const Vertex *> chooseRecomputed(const Plan &plan, const Trace &trace);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_PLAN_H

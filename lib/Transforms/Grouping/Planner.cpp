@@ -5,6 +5,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 /// The vertices that `trace` loads, or loads views of, and no kernel writes.
 static SmallVector<Vertex *> findUnwritten(const Plan &plan,
@@ -58,7 +59,7 @@ static SmallVector<Vertex *> tryPlan(Plan &plan, Vertex &root,
   return first;
 }
 
-std::vector<Kernel> fuse::planKernels(Graph &graph, Remarks &remarks) {
+std::vector<Kernel> grouping::planKernels(Graph &graph, Remarks &remarks) {
   Plan plan(graph);
   SmallVector<Vertex *> stack;
   for (Vertex &vertex : llvm::reverse(graph.vertices))

@@ -7,8 +7,9 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
-std::string fuse::getIdiomNames(RowwiseOp op) {
+std::string grouping::getIdiomNames(RowwiseOp op) {
   SmallVector<StringRef> names;
   for (Operation &nested : *op.getBody())
     if (isa<RmsNormOp, SiluOp, GeluOp>(nested))

@@ -5,7 +5,7 @@
 
 #include "fuse/Dialect/FuseOps.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 /// The memory traffic of a kernel and of the ops that it replaces.
 struct Traffic {
@@ -51,6 +51,6 @@ constexpr StringLiteral kReason = "Reason";
 /// The names of the idioms in `op`, joined by `+`. Empty if it holds none.
 std::string getIdiomNames(RowwiseOp op);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_REMARKS_H

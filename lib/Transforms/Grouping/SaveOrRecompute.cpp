@@ -15,6 +15,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 namespace {
 class Pricing {
@@ -109,8 +110,8 @@ DenseSet<const Vertex *> Pricing::solve() {
   return recomputed;
 }
 
-DenseSet<const Vertex *> fuse::chooseRecomputed(const Plan &plan,
-                                                const Trace &trace) {
+DenseSet<const Vertex *> grouping::chooseRecomputed(const Plan &plan,
+                                                    const Trace &trace) {
   auto isShared = [&](unsigned id) {
     Value source = plan.graph.getSource(trace.elements[id].tensor);
     return plan.getOwner(plan.graph.lookup(source));

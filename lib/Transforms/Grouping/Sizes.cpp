@@ -9,8 +9,9 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
-bool fuse::haveEqualProducts(ArrayRef<Size> a, ArrayRef<Size> b) {
+bool grouping::haveEqualProducts(ArrayRef<Size> a, ArrayRef<Size> b) {
   auto getClasses = [](ArrayRef<Size> shape) {
     Shape classes = llvm::filter_to_vector<4>(shape, std::not_fn(isKnown));
     llvm::sort(classes);
@@ -20,7 +21,7 @@ bool fuse::haveEqualProducts(ArrayRef<Size> a, ArrayRef<Size> b) {
          getClasses(a) == getClasses(b);
 }
 
-double fuse::estimateProduct(ArrayRef<Size> shape, double dynamicSize) {
+double grouping::estimateProduct(ArrayRef<Size> shape, double dynamicSize) {
   double product = 1;
   for (Size size : shape)
     product *= isKnown(size) ? double(size) : dynamicSize;
@@ -196,8 +197,8 @@ static Value getShapeSource(Value tensor) {
   return nullptr;
 }
 
-OpFoldResult fuse::createResolvedDim(OpBuilder &builder, Location loc,
-                                     Value tensor, unsigned dim) {
+OpFoldResult grouping::createResolvedDim(OpBuilder &builder, Location loc,
+                                         Value tensor, unsigned dim) {
   while (getRankedType(tensor).isDynamicDim(dim))
     if (Value source = getShapeSource(tensor))
       tensor = source;

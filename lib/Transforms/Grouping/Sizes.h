@@ -6,7 +6,7 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 /// A number, or if negative the name of a class of equal dynamic sizes.
 using Size = int64_t;
@@ -67,6 +67,6 @@ private:
 OpFoldResult createResolvedDim(OpBuilder &builder, Location loc, Value tensor,
                                unsigned dim);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_SIZES_H

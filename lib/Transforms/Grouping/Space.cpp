@@ -4,15 +4,16 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
-Loops fuse::getLoops(ArrayRef<Index> access) {
+Loops grouping::getLoops(ArrayRef<Index> access) {
   Loops loops;
   for (const Index &index : access)
     loops.append(index.loops);
   return loops;
 }
 
-Layout fuse::getLayout(ArrayRef<Index> access) {
+Layout grouping::getLayout(ArrayRef<Index> access) {
   return llvm::map_to_vector<4>(access,
                                 [](const Index &index) { return index.loops; });
 }

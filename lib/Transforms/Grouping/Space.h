@@ -5,7 +5,7 @@
 
 #include "Transforms/Grouping/Sizes.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 using Loop = unsigned;
 using Loops = SmallVector<Loop, 2>;
@@ -88,6 +88,6 @@ private:
   unsigned version = 0;
 };
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_SPACE_H

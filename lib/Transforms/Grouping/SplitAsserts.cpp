@@ -21,6 +21,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 static bool hasFusibleNeighbour(Operation *op) {
   return llvm::any_of(op->getUsers(), isRowwiseArithmetic) ||
@@ -101,7 +102,7 @@ static void createCheck(OpBuilder &builder, Value failures,
                             iterators, body);
 }
 
-void fuse::splitAsserts(Block &block) {
+void grouping::splitAsserts(Block &block) {
   auto candidates = llvm::to_vector(block.getOps<linalg::GenericOp>());
   llvm::erase_if(candidates, std::not_fn(isWorthSplitting));
   if (candidates.empty())

@@ -6,7 +6,7 @@
 #include "fuse/Transforms/Passes.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 class Remarks;
 
@@ -31,6 +31,6 @@ void fuseBlock(Block &block, const FusionOptions &options, Remarks &remarks,
 void eraseDeadOps(ArrayRef<Operation *> candidates,
                   function_ref<bool(Operation *)> mayErase);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_STEPS_H

@@ -2,8 +2,11 @@
 
 #include "Transforms/Grouping/Trace.h"
 
+#include "llvm/ADT/SetVector.h"
+
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 ArrayRef<Formula> Element::getFormulas() const {
   ArrayRef<Formula> all = vertex->formulas;
@@ -32,6 +35,22 @@ std::optional<Output> Trace::findOutput(Vertex &vertex, Sizes &sizes) const {
       return Output{&vertex, getLayout(element.access), {id}};
   }
   return std::nullopt;
+}
+
+void Trace::sortLoads() {
+  SetVector<unsigned, SmallVector<unsigned>> sorted;
+  for (unsigned id : llvm::reverse(computed)) {
+    if (elements[id].vertex->isView)
+      continue;
+    for (unsigned operand : elements[id].operands) {
+      while (elements[operand].vertex && elements[operand].vertex->isView)
+        operand = elements[operand].operands.front();
+      if (!elements[operand].vertex)
+        sorted.insert(operand);
+    }
+  }
+  sorted.insert_range(loads);
+  loads = sorted.takeVector();
 }
 
 double Trace::estimateBytes() const {

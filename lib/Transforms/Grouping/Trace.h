@@ -12,7 +12,7 @@
 #include "Transforms/Grouping/Graph.h"
 #include "Transforms/Grouping/Space.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::grouping {
 
 /// One element of a tensor, at each point of the loops.
 struct Element {
@@ -58,6 +58,8 @@ struct Trace {
   std::optional<Output> findOutput(Vertex &vertex, Sizes &sizes) const;
   /// Whether the op allows `vertex` to be written with exactly these loops.
   bool canWrite(const Vertex &vertex, Loops loops) const;
+  /// Puts the loads in the order in which the program first uses them.
+  void sortLoads();
   /// The bytes read and written.
   double estimateBytes() const;
 };
@@ -70,6 +72,6 @@ std::optional<Trace>
 traceKernel(Graph &graph, ArrayRef<Vertex *> results,
             function_ref<bool(const Vertex &)> shouldCompute);
 
-} // namespace mlir::fuse
+} // namespace mlir::fuse::grouping
 
 #endif // FUSE_LIB_TRANSFORMS_GROUPING_TRACE_H

@@ -15,6 +15,7 @@
 
 using namespace mlir;
 using namespace mlir::fuse;
+using namespace mlir::fuse::grouping;
 
 namespace {
 /// What attempts have learned to load.
@@ -416,8 +417,8 @@ Outcome Attempt::run() {
 }
 
 std::optional<Trace>
-fuse::traceKernel(Graph &graph, ArrayRef<Vertex *> results,
-                  function_ref<bool(const Vertex &)> shouldCompute) {
+grouping::traceKernel(Graph &graph, ArrayRef<Vertex *> results,
+                      function_ref<bool(const Vertex &)> shouldCompute) {
   Space space(graph.sizes.getShape(results.front()->value));
   Cuts cuts;
   while (true) {
@@ -430,6 +431,7 @@ fuse::traceKernel(Graph &graph, ArrayRef<Vertex *> results,
       space = std::move(trace.space);
       continue;
     }
+    trace.sortLoads();
     for (auto &[vertex, reason] : cuts.vertices)
       trace.cuts.emplace_back(vertex, std::move(reason));
     if (cuts.floor)
