@@ -272,10 +272,12 @@ void KernelEmitter::emit(bool dependentLaunch) {
   if (dependentLaunch) {
     // This reads no value: the cache is coherent, so a line that the previous
     // kernel has yet to write cannot go stale.
-    if (schedule.warmsCache)
-      prefetch(llvm::to_vector(llvm::concat<unsigned>(body.elementInputs,
-                                                      body.sharedInputs)),
-               row, pieces);
+    if (schedule.warmsCache) {
+      prefetch(body.elementInputs, row, pieces);
+      // Requests for one line queue up, so only the first row asks for weights.
+      Row firstRow{(frame.group == 0) & (frame.rowInBlock == 0), row.offsets};
+      prefetch(body.sharedInputs, firstRow, pieces);
+    }
     frame.target.awaitPreviousKernel(b);
   }
   if (schedule.isPersistent())

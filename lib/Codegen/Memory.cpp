@@ -309,6 +309,8 @@ void Memory::store(ArrayRef<unsigned> outputs, ArrayRef<Value> values,
 
 void Memory::prefetch(ArrayRef<unsigned> inputs, const Row &row,
                       const Piece &piece) {
+  if (inputs.empty())
+    return;
   (row.isLive & piece.isInRow).guard([&] {
     for (unsigned access : getMovers(inputs, piece))
       frame.target.prefetch(

@@ -1,4 +1,10 @@
-//===- Rule.cpp - Choosing schedules from shape, body and chip ------------===//
+//===- Rule.cpp - The schedule for one size of a problem ------------------===//
+//
+// The constants were measured on an H100 by `bench/run.py sweep`.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Schedule/Rule.h"
 
 #include "Schedule/AccessPlan.h"
 
@@ -7,50 +13,13 @@ using namespace mlir::fuse;
 
 using llvm::divideCeilSigned;
 
-namespace {
-/// Vectors, and how they lie over a row.
-struct Vectors {
-  int64_t width;
-  Alignment alignment;
-};
-
-class Rule {
-public:
-  Rule(const Problem &problem, const Capabilities &chip, bool batchInvariant);
-
-  void addCpuVariants(SmallVectorImpl<Variant> &variants) const;
-  void addTunedVariants(SmallVectorImpl<Variant> &variants) const;
-  void addShiftedVariants(SmallVectorImpl<Variant> &variants) const;
-  Schedule forAnyOperands() const;
-  bool isTransposed() const;
-  Schedule forTransposed() const;
-
-private:
-  bool canPeel() const;
-  Vectors chooseVectors(int64_t rows, int64_t rowLength) const;
-  Schedule choose(Vectors vectors, int64_t rows, int64_t rowLength) const;
-  void spread(Schedule &schedule, int64_t numVectors, int64_t blockSize) const;
-  Schedule forElementwise(Schedule schedule, int64_t rows,
-                          int64_t numVectors) const;
-  Schedule forRowReduction(Schedule schedule, int64_t rows,
-                           int64_t numVectors) const;
-  Schedule forColumnSums(Schedule schedule, int64_t rows,
-                         int64_t numVectors) const;
-  Schedule forStreaming(Schedule schedule, int64_t rows) const;
-
-  const Problem &problem;
-  const Capabilities &chip;
-  bool batchInvariant;
-  /// Bytes for each column: of a row's own inputs, of weights, of column sums.
-  int64_t inputBytes = 0;
-  int64_t weightBytes = 0;
-  int64_t sumBytes = 0;
-  int64_t fullWidth = 1;
-};
-} // namespace
-
-/// Stands for any count above the last class.
-constexpr int64_t kMany = int64_t(1) << 30;
+/// At this size a thread may use 128 registers.
+constexpr int64_t kBlockSize = 512;
+/// The input that one block, or one multiprocessor of a persistent kernel,
+/// should have in flight. Half as much no longer covers the memory's latency.
+constexpr int64_t kBytesInFlight = 32 * 1024;
+/// Up to so many rows, each block of a row reduction has a multiprocessor.
+constexpr int64_t kFewRows = 128;
 
 Rule::Rule(const Problem &problem, const Capabilities &chip,
            bool batchInvariant)
@@ -64,8 +33,10 @@ Rule::Rule(const Problem &problem, const Capabilities &chip,
     int64_t bytes = access.getElementBytes();
     narrowest = std::min(narrowest, bytes);
     widest = std::max(widest, bytes);
+    // In a static batch of one row, weights cannot be told from the row.
+    bool isWeight = !this->batchInvariant && problem.isShared(access);
     if (!access.isOutput)
-      (problem.isShared(access) ? weightBytes : inputBytes) += bytes;
+      (isWeight ? weightBytes : inputBytes) += bytes;
   }
   for (ColumnSumOp sum : problem.columnSums)
     sumBytes += getAccumulatorType(sum.getType()).getIntOrFloatBitWidth() / 8;
@@ -75,205 +46,16 @@ Rule::Rule(const Problem &problem, const Capabilities &chip,
                           2 * chip.vectorBytes / widest, int64_t(8)});
 }
 
-bool Rule::canPeel() const {
+bool Rule::canPeel(int64_t rowLength) const {
   // Where a row is peeled depends on its address, so on the rows before it.
-  return fullWidth >= 4 && !batchInvariant &&
+  return fullWidth >= 4 && rowLength >= 32 * fullWidth && !batchInvariant &&
          problem.sizes.size() == problem.numOuterLoops + 1 &&
          (problem.columnSums.empty() || problem.numOuterLoops <= 1);
 }
 
-Vectors Rule::chooseVectors(int64_t rows, int64_t rowLength) const {
-  int64_t width = fullWidth;
-  while (width > 1 && !expectsAlignedVectors(problem, width))
-    width /= 2;
-  // Peeling costs a fixed number of instructions a row.
-  bool isWorthPeeling = rowLength >= 256 && rows * rowLength >= (1 << 19);
-  if (canPeel() && 2 * width < fullWidth && isWorthPeeling)
-    return {fullWidth, Alignment::Peeled};
-  return {width, Alignment::Aligned};
-}
-
-/// Gives `numVectors` to threads, `vectorsPerThread` each, and puts enough rows
-/// in a block to bring it near `blockSize`.
-void Rule::spread(Schedule &schedule, int64_t numVectors,
-                  int64_t blockSize) const {
-  int64_t threads = divideCeilSigned(numVectors, schedule.vectorsPerThread);
-  threads = threads > chip.subgroupSize
-                ? int64_t(llvm::alignTo(threads, chip.subgroupSize))
-                : int64_t(llvm::PowerOf2Ceil(threads));
-  // The elements at the ends of a peeled row want a thread each.
-  if (schedule.isPeeled())
-    threads = std::max<int64_t>(threads, 32);
-  schedule.threadsPerRow = threads;
-  schedule.vectorsPerThread = divideCeilSigned(numVectors, threads);
-  schedule.rowsPerBlock =
-      int64_t(llvm::bit_floor(uint64_t(std::max<int64_t>(blockSize / threads, 1))));
-}
-
-Schedule Rule::forElementwise(Schedule schedule, int64_t rows,
-                              int64_t numVectors) const {
-  constexpr int64_t kBlockSize = 128;
-  bool fillsChip = rows * numVectors >= chip.multiprocessors * 2048 * 2;
-  schedule.vectorsPerThread =
-      fillsChip ? std::max<int64_t>(1, 4 / schedule.vectorWidth) : 1;
-  spread(schedule,
-         std::min(numVectors, kBlockSize * schedule.vectorsPerThread),
-         kBlockSize);
-  schedule.warmsCache = chip.hasPrefetch && !fillsChip;
-  return schedule;
-}
-
-Schedule Rule::forRowReduction(Schedule schedule, int64_t rows,
-                               int64_t numVectors) const {
-  int64_t bytes = std::max<int64_t>(inputBytes, 2) * schedule.vectorWidth;
-  int64_t maxPerThread = std::clamp<int64_t>(64 / bytes, 1, 8);
-  while (schedule.clusterSize < chip.maxClusterSize &&
-         numVectors > schedule.clusterSize * 1024 &&
-         (numVectors > schedule.clusterSize * 512 * maxPerThread ||
-          2 * rows * schedule.clusterSize <= chip.multiprocessors))
-    schedule.clusterSize *= 2;
-  numVectors = divideCeilSigned(numVectors, schedule.clusterSize);
-  if (numVectors > 1024 * maxPerThread)
-    return forStreaming(schedule, rows);
-
-  schedule.vectorsPerThread = std::min<int64_t>(2, maxPerThread);
-  while (schedule.vectorsPerThread < maxPerThread &&
-         numVectors > 512 * schedule.vectorsPerThread)
-    ++schedule.vectorsPerThread;
-  spread(schedule, numVectors, 128);
-  schedule.loadsWeightsEarly = schedule.vectorsPerThread <= 2;
-  schedule.warmsCache = chip.hasPrefetch && rows <= 1024;
-  return schedule;
-}
-
-Schedule Rule::forColumnSums(Schedule schedule, int64_t rows,
-                             int64_t numVectors) const {
-  constexpr int64_t kBlockSize = 512;
-  // This row and the next, the weights and the sums all stay in registers.
-  int64_t bytes = (2 * inputBytes + weightBytes + sumBytes) *
-                  schedule.vectorWidth;
-  int64_t maxPerThread = std::min<int64_t>(
-      256 / bytes, 64 / (sumBytes * schedule.vectorWidth));
-  maxPerThread = std::clamp<int64_t>(maxPerThread, 1, 8);
-  if (!problem.reducesRows)
-    numVectors = std::min(numVectors, kBlockSize);
-  while (schedule.clusterSize < chip.maxClusterSize &&
-         numVectors > schedule.clusterSize * kBlockSize * maxPerThread)
-    schedule.clusterSize *= 2;
-  numVectors = divideCeilSigned(numVectors, schedule.clusterSize);
-  if (numVectors > kBlockSize * maxPerThread)
-    return forStreaming(schedule, rows);
-
-  schedule.vectorsPerThread = divideCeilSigned(numVectors, kBlockSize);
-  int64_t stagedBytes =
-      sumBytes * schedule.vectorWidth * schedule.vectorsPerThread;
-  spread(schedule, numVectors,
-         std::clamp(32 * 1024 / stagedBytes, chip.subgroupSize, kBlockSize));
-  if (schedule.rowsPerBlock > 1 &&
-      stagedBytes * schedule.getBlockSize() > 32 * 1024)
-    return forStreaming(schedule, rows);
-  schedule.blockLimit =
-      int64_t(llvm::alignDown(2 * chip.multiprocessors, schedule.clusterSize));
-  schedule.isPipelined = schedule.loadsWeightsEarly = true;
-  schedule.warmsCache = chip.hasPrefetch;
-  return schedule;
-}
-
-Schedule Rule::forStreaming(Schedule schedule, int64_t rows) const {
-  schedule.isStreaming = true;
-  schedule.threadsPerRow = 512;
-  schedule.rowsPerBlock = 1;
-  schedule.vectorsPerThread = inputBytes * schedule.vectorWidth > 32 ? 1 : 4;
-  if (!problem.columnSums.empty())
-    schedule.blockLimit = int64_t(
-        llvm::alignDown(2 * chip.multiprocessors, schedule.clusterSize));
-  return schedule;
-}
-
-Schedule Rule::choose(Vectors vectors, int64_t rows, int64_t rowLength) const {
-  Schedule schedule;
-  schedule.vectorWidth = vectors.width;
-  schedule.alignment = vectors.alignment;
-  int64_t numVectors = std::max<int64_t>(rowLength / vectors.width, 1);
-  if (!problem.columnSums.empty())
-    return forColumnSums(schedule, rows, numVectors);
-  if (problem.reducesRows)
-    return forRowReduction(schedule, rows, numVectors);
-  return forElementwise(schedule, rows, numVectors);
-}
-
-/// `size` if it is static, and otherwise the upper ends of its classes.
-static SmallVector<int64_t> getClasses(int64_t size, ArrayRef<int64_t> ends) {
-  if (ShapedType::isStatic(size))
-    return {size};
-  SmallVector<int64_t> classes(ends);
-  classes.push_back(kMany);
-  return classes;
-}
-
-static std::optional<int64_t> getLimit(int64_t size, int64_t end) {
-  return ShapedType::isStatic(size) || end == kMany ? std::nullopt
-                                                    : std::optional(end);
-}
-
-/// Appends `variant`, or widens the last one if that differs only in a limit.
-static void append(SmallVectorImpl<Variant> &variants, const Variant &variant) {
-  if (!variants.empty() &&
-      variants.back().schedule.str() == variant.schedule.str() &&
-      (variants.back().maxRows == variant.maxRows ||
-       variants.back().maxRowLength == variant.maxRowLength))
-    variants.pop_back();
-  variants.push_back(variant);
-}
-
-void Rule::addTunedVariants(SmallVectorImpl<Variant> &variants) const {
-  int64_t rows = problem.getRows();
-  int64_t length = problem.getRowLength();
-  bool reduces = problem.reducesRows || !problem.columnSums.empty();
-  SmallVector<int64_t> lengths =
-      reduces ? getClasses(length, {128, 512, 1024, 2048, 4096, 8192, 16384,
-                                    32768, 131072})
-      : problem.numOuterLoops ? getClasses(length, {128})
-                              : getClasses(length, {1 << 21});
-  SmallVector<int64_t> rowCounts = ShapedType::isStatic(length)
-                                       ? getClasses(rows, {8, 32, 256, 1024})
-                                       : getClasses(rows, {});
-  for (int64_t rowLength : lengths) {
-    for (int64_t rowCount : rowCounts) {
-      int64_t assumed = batchInvariant ? kMany : rowCount;
-      append(variants,
-             {choose(chooseVectors(assumed, rowLength), assumed, rowLength),
-              getLimit(rows, rowCount), getLimit(length, rowLength)});
-    }
-  }
-}
-
-void Rule::addShiftedVariants(SmallVectorImpl<Variant> &variants) const {
-  int64_t length = problem.getRowLength();
-  if (!canPeel() || (ShapedType::isStatic(length) && length < 256))
-    return;
-  SmallVector<int64_t> lengths = problem.reducesRows
-                                     ? getClasses(length, {1024, 4096, 16384})
-                                     : getClasses(length, {});
-  for (int64_t rowLength : lengths)
-    append(variants, {choose({fullWidth, Alignment::Shifted}, kMany, rowLength),
-                      std::nullopt, getLimit(length, rowLength)});
-}
-
-Schedule Rule::forAnyOperands() const {
-  int64_t length = problem.getRowLength();
-  Vectors single{1, Alignment::Aligned};
-  if (ShapedType::isStatic(length) || !problem.reducesRows)
-    return choose(single, kMany, getClasses(length, {}).front());
-  Schedule schedule = forStreaming(Schedule(), kMany);
-  schedule.threadsPerRow = 256;
-  return schedule;
-}
-
-/// Whether the row runs across memory, as a column of a matrix does.
 bool Rule::isTransposed() const {
   return problem.reducesRows && problem.columnSums.empty() &&
-         problem.numOuterLoops > 0 && inputBytes > 0 &&
+         problem.numOuterLoops > 0 && inputBytes > 0 && !batchInvariant &&
          llvm::all_of(problem.accesses, [&](const Access &access) {
            ArrayRef<int64_t> strides = access.expected.strides;
            return !problem.isPerElement(access) ||
@@ -282,65 +64,229 @@ bool Rule::isTransposed() const {
          });
 }
 
+int64_t Rule::getVectorsIn(int64_t bytes, const Schedule &schedule) const {
+  // A lone element takes a register for its value and two for its address, and
+  // a shifted vector is loaded twice.
+  int64_t vectorBytes = std::max<int64_t>(inputBytes, 2) *
+                        std::max<int64_t>(schedule.vectorWidth, 4);
+  if (schedule.alignment == Alignment::Shifted)
+    vectorBytes *= 2;
+  return std::max<int64_t>(bytes / vectorBytes, 1);
+}
+
+/// Gives `numVectors` to threads, `vectorsPerThread` each, and puts as many rows
+/// in a block as fit in `blockSize`.
+void Rule::spread(Schedule &schedule, int64_t numVectors,
+                  int64_t blockSize) const {
+  int64_t threads = divideCeilSigned(numVectors, schedule.vectorsPerThread);
+  // The elements at the ends of a peeled row want a thread each.
+  if (schedule.isPeeled())
+    threads = std::max<int64_t>(threads, 32);
+  threads = threads > chip.subgroupSize
+                ? int64_t(llvm::alignTo(threads, chip.subgroupSize))
+                : int64_t(llvm::PowerOf2Ceil(threads));
+  schedule.threadsPerRow = threads;
+  schedule.vectorsPerThread = divideCeilSigned(numVectors, threads);
+  schedule.rowsPerBlock = std::max<int64_t>(blockSize / threads, 1);
+}
+
+/// One vector a thread, in equal segments of the row.
+void Rule::planElementwise(Schedule &schedule, int64_t rows,
+                           int64_t numVectors) const {
+  bool fillsChip = rows * numVectors > 2 * getResidentThreads();
+  int64_t blockSize = fillsChip ? kBlockSize : kBlockSize / 2;
+  if (fillsChip && schedule.vectorWidth < fullWidth)
+    schedule.vectorsPerThread = std::max<int64_t>(4 / schedule.vectorWidth, 1);
+  int64_t segments =
+      divideCeilSigned(numVectors, blockSize * schedule.vectorsPerThread);
+  // Of a dynamic length only a bound is known, and it may be far off.
+  if (ShapedType::isDynamic(problem.getRowLength()) &&
+      problem.numOuterLoops > 0)
+    segments = divideCeilSigned(numVectors, 128);
+  spread(schedule, divideCeilSigned(numVectors, segments),
+         std::min(blockSize, kBlockSize / 2));
+}
+
+void Rule::planRowReduction(Schedule &schedule, int64_t rows,
+                            int64_t numVectors) const {
+  // Few rows spread over half of the multiprocessors; the rest are left for the
+  // next kernel to start on. Many rows split only to keep two blocks resident.
+  bool isFew = rows <= kFewRows;
+  int64_t blockVectors =
+      isFew ? kBlockSize * std::min<int64_t>(getVectorsIn(128, schedule), 4)
+            : getVectorsIn(kBytesInFlight, schedule);
+  auto shouldSplit = [&](int64_t blocks) {
+    return numVectors > blocks * blockVectors ||
+           (numVectors > std::max(kBlockSize, blocks * 256) &&
+            4 * rows * blocks <= chip.multiprocessors);
+  };
+  while (schedule.clusterSize < chip.maxClusterSize &&
+         shouldSplit(schedule.clusterSize))
+    schedule.clusterSize *= 2;
+  numVectors = divideCeilSigned(numVectors, schedule.clusterSize);
+  int64_t maxPerThread = std::min<int64_t>(getVectorsIn(128, schedule), 8);
+  if (numVectors > kBlockSize * maxPerThread)
+    return planStreaming(schedule);
+
+  // Two vectors a thread keep enough loads in flight. A cluster's mail grows
+  // with its threads, and peeling costs each thread the same, so those take more.
+  int64_t perThread = numVectors <= 128 && schedule.clusterSize == 1 ? 1 : 2;
+  if ((isFew && schedule.clusterSize > 1) ||
+      (!isFew && (schedule.isPeeled() || schedule.vectorWidth < 4)))
+    perThread = 4;
+  perThread = std::max(perThread, divideCeilSigned(numVectors, kBlockSize));
+  // A block that has a multiprocessor to itself should fill it.
+  if (isFew && perThread == 4 && numVectors > 3 * kBlockSize &&
+      maxPerThread >= 4 && !schedule.isPeeled())
+    perThread = 3;
+  schedule.vectorsPerThread = std::min(perThread, maxPerThread);
+  spread(schedule, numVectors,
+         schedule.clusterSize > 1 || isFew ? chip.subgroupSize : 128);
+  schedule.loadsWeightsEarly =
+      schedule.vectorsPerThread * schedule.vectorWidth * weightBytes <= 64;
+}
+
+/// Persistent blocks keep the weights and the sums in registers. The fewer the
+/// blocks, the less the finishing kernel has to add.
+void Rule::planColumnSums(Schedule &schedule, int64_t rows,
+                          int64_t numVectors) const {
+  int64_t threadBytes = (inputBytes + weightBytes + sumBytes) *
+                        std::max<int64_t>(schedule.vectorWidth, 4);
+  int64_t maxPerThread = std::clamp<int64_t>(
+      (schedule.isPeeled() ? 176 : 256) / threadBytes, 1, 6);
+  int64_t perThread = std::min(
+      maxPerThread, getVectorsIn(kBytesInFlight / kBlockSize, schedule));
+  if (!problem.reducesRows)
+    numVectors = std::min(numVectors, kBlockSize * perThread);
+  while (schedule.clusterSize < chip.maxClusterSize &&
+         numVectors > schedule.clusterSize * kBlockSize * perThread)
+    schedule.clusterSize *= 2;
+  numVectors = divideCeilSigned(numVectors, schedule.clusterSize);
+  if (numVectors > kBlockSize * maxPerThread)
+    return planStreaming(schedule);
+
+  // In a short loop, latency counts: one vector a thread, and the next row in
+  // registers. In a long one the next row waits in the cache.
+  bool isShort = rows * numVectors <= getResidentThreads() &&
+                 numVectors <= kBlockSize && maxPerThread >= 2;
+  schedule.vectorsPerThread = std::max(
+      isShort ? 1 : perThread, divideCeilSigned(numVectors, kBlockSize));
+  bool fillsChip = rows * numVectors > chip.multiprocessors * kBlockSize / 2;
+  int64_t blockSize = isShort && fillsChip ? kBlockSize : kBlockSize / 2;
+  spread(schedule, numVectors, blockSize);
+  auto getBlocksPerMultiprocessor = [&] {
+    return isShort || schedule.getBlockSize() > kBlockSize / 2 ? 1 : 2;
+  };
+  // Too few threads with this many vectors each leave the memory idle.
+  if (!isShort && schedule.vectorsPerThread < maxPerThread &&
+      getBlocksPerMultiprocessor() * schedule.getBlockSize() <
+          kBlockSize * 7 / 8) {
+    ++schedule.vectorsPerThread;
+    spread(schedule, numVectors, blockSize);
+  }
+  if (!schedule.canStageColumnSums(problem))
+    return planStreaming(schedule);
+
+  schedule.occupancy = getBlocksPerMultiprocessor();
+  schedule.blockLimit = int64_t(llvm::alignDown(
+      schedule.occupancy * chip.multiprocessors, schedule.clusterSize));
+  schedule.isPipelined = isShort || (!chip.hasPrefetch && maxPerThread >= 2 &&
+                                     schedule.vectorsPerThread < maxPerThread);
+  schedule.prefetchDistance = !isShort && chip.hasPrefetch ? 1 : 0;
+  schedule.loadsWeightsEarly = true;
+}
+
+void Rule::planStreaming(Schedule &schedule) const {
+  schedule.isStreaming = true;
+  schedule.threadsPerRow = kBlockSize;
+  schedule.rowsPerBlock = 1;
+  schedule.vectorsPerThread = std::min<int64_t>(getVectorsIn(64, schedule), 4);
+  if (!problem.columnSums.empty())
+    schedule.blockLimit = int64_t(
+        llvm::alignDown(2 * chip.multiprocessors, schedule.clusterSize));
+}
+
+Schedule Rule::choose(int64_t width, Alignment alignment, int64_t rows,
+                      int64_t rowLength) const {
+  Schedule schedule;
+  schedule.vectorWidth = width;
+  schedule.alignment = alignment;
+  int64_t numVectors = std::max<int64_t>(rowLength / width, 1);
+  if (!problem.columnSums.empty())
+    planColumnSums(schedule, rows, numVectors);
+  else if (problem.reducesRows)
+    planRowReduction(schedule, rows, numVectors);
+  else
+    planElementwise(schedule, rows, numVectors);
+  schedule.warmsCache = chip.hasPrefetch && !schedule.isStreaming && width > 1;
+  return schedule;
+}
+
+Schedule Rule::forExpectedLayout(int64_t rows, int64_t rowLength) const {
+  if (batchInvariant)
+    rows = kMany;
+  int64_t wanted = fullWidth;
+  // A small elementwise kernel lasts as long as one thread's arithmetic does.
+  if (!problem.reducesRows && problem.columnSums.empty()) {
+    int64_t elements = std::min(rows, kMany) * std::min(rowLength, kMany);
+    if (elements <= getResidentThreads() / 2)
+      wanted = std::max<int64_t>(fullWidth / 4, 1);
+    else if (elements <= getResidentThreads() * 4)
+      wanted = std::max<int64_t>(fullWidth / 2, 1);
+  }
+  int64_t width = wanted;
+  while (width > 1 && !expectsAlignedVectors(problem, width))
+    width /= 2;
+  if (2 * width < wanted && canPeel(rowLength))
+    return choose(wanted, Alignment::Peeled, rows, rowLength);
+  return choose(width, Alignment::Aligned, rows, rowLength);
+}
+
+Schedule Rule::forShiftedInputs(int64_t rowLength) const {
+  return choose(fullWidth, Alignment::Shifted, kMany, rowLength);
+}
+
+Schedule Rule::forAnyLayout(std::optional<int64_t> rowLength) const {
+  if (rowLength || !problem.reducesRows)
+    return choose(1, Alignment::Aligned, kMany, rowLength.value_or(kMany));
+  Schedule schedule;
+  planStreaming(schedule);
+  schedule.threadsPerRow = kBlockSize / 2;
+  return schedule;
+}
+
+/// Its main use is to add up partial column sums, of which one tile holds those
+/// of two blocks a multiprocessor. Eight rows fill a 32-byte sector.
 Schedule Rule::forTransposed() const {
   int64_t rows = problem.getRows();
   Schedule schedule;
   schedule.isTransposed = schedule.isStreaming = true;
-  schedule.rowsPerBlock =
-      batchInvariant || ShapedType::isDynamic(rows) || rows >= 2048 ? 16 : 8;
-  schedule.threadsPerRow = 512 / schedule.rowsPerBlock;
-  schedule.vectorsPerThread = 9;
+  schedule.rowsPerBlock = ShapedType::isDynamic(rows) || rows >= 2048 ? 16 : 8;
+  schedule.threadsPerRow = 32;
+  schedule.vectorsPerThread = std::min(
+      divideCeilSigned(2 * chip.multiprocessors, 32), getVectorsIn(160, schedule));
   return schedule;
 }
 
-void Rule::addCpuVariants(SmallVectorImpl<Variant> &variants) const {
-  Schedule schedule;
-  schedule.isStreaming = true;
-  // Enough blocks for most machines, and few enough that adding up their column
-  // sums costs little.
-  schedule.blockLimit = problem.columnSums.empty() ? 0 : 32;
-  Schedule wide = schedule;
-  wide.vectorWidth = 16;
-  wide.alignment = problem.sizes.size() == problem.numOuterLoops + 1
-                       ? Alignment::Any
-                       : Alignment::Aligned;
-  if (fullWidth > 1)
-    variants.push_back({wide, std::nullopt, std::nullopt});
-  variants.push_back({schedule, std::nullopt, std::nullopt});
+SmallVector<int64_t> Rule::getRowClasses(int64_t rowLength) const {
+  rowLength = std::max<int64_t>(rowLength, 1);
+  if (!problem.columnSums.empty()) {
+    int64_t width = forExpectedLayout(kMany, rowLength).vectorWidth;
+    int64_t numVectors = std::max<int64_t>(rowLength / width, 1);
+    return {chip.multiprocessors * kBlockSize / 2 / numVectors,
+            getResidentThreads() / numVectors};
+  }
+  if (problem.reducesRows)
+    return {chip.multiprocessors / 16, chip.multiprocessors / 8,
+            std::min(chip.multiprocessors / 4, kFewRows - 1), kFewRows};
+  return {getResidentThreads() / 2 / rowLength,
+          getResidentThreads() * 4 / rowLength};
 }
 
-SmallVector<Variant> fuse::chooseVariants(const Problem &problem,
-                                          const Capabilities &chip,
-                                          bool batchInvariant) {
-  SmallVector<Variant> variants;
-  bool isCpu = chip.subgroupSize == 1;
-  if (problem.canFlatten()) {
-    Problem flat = problem.flatten();
-    Rule rule(flat, chip, batchInvariant);
-    if (isCpu) {
-      rule.addCpuVariants(variants);
-      variants.truncate(1);
-    } else {
-      rule.addTunedVariants(variants);
-    }
-    for (Variant &variant : variants)
-      variant.schedule.isFlat = true;
-  }
-
-  Rule rule(problem, chip, batchInvariant);
-  if (isCpu) {
-    rule.addCpuVariants(variants);
-  } else if (rule.isTransposed()) {
-    variants.push_back({rule.forTransposed(), std::nullopt, std::nullopt});
-  } else {
-    rule.addTunedVariants(variants);
-    rule.addShiftedVariants(variants);
-    variants.push_back({rule.forAnyOperands(), std::nullopt, std::nullopt});
-  }
-  assert(llvm::none_of(variants,
-                       [&](const Variant &variant) {
-                         return variant.schedule.findFault(problem, chip);
-                       }) &&
-         "the rule chose a schedule that the emitter cannot follow");
-  return variants;
+SmallVector<int64_t> Rule::getLengthClasses() const {
+  if (problem.reducesRows || !problem.columnSums.empty())
+    return {128, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536, 131072};
+  if (problem.numOuterLoops > 0)
+    return {128};
+  return getRowClasses(1);
 }

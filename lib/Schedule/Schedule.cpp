@@ -57,6 +57,15 @@ int64_t Schedule::getGroupMultiple() const {
   return isPeeled() ? vectorWidth / std::gcd(vectorWidth, rowsPerBlock) : 1;
 }
 
+bool Schedule::canStageColumnSums(const Problem &problem) const {
+  int64_t bytes = 0;
+  for (ColumnSumOp sum : problem.columnSums)
+    bytes += getBlockSize() * vectorsPerThread * vectorWidth *
+             getAccumulatorType(sum.getType()).getIntOrFloatBitWidth() / 8;
+  return bytes == 0 || rowsPerBlock == 1 ||
+         (!isStreaming && bytes <= 32 * 1024);
+}
+
 std::string Schedule::str() const {
   SmallVector<std::string> pairs;
   for (const NumberField &field : kNumbers)
@@ -119,12 +128,6 @@ std::optional<std::string> Schedule::findFault(const Problem &problem,
   int64_t adjacent = isTransposed ? rowsPerBlock : threadsPerRow;
   bool fitsSubgroups = chip.subgroupSize % adjacent == 0 ||
                        (!isTransposed && adjacent % chip.subgroupSize == 0);
-  // The rows of a block add their column sums in 32 KB of shared memory.
-  int64_t stagedBytes = 0;
-  for (ColumnSumOp sum : problem.columnSums)
-    stagedBytes += getBlockSize() * vectorsPerThread * vectorWidth *
-                   getAccumulatorType(sum.getType()).getIntOrFloatBitWidth() / 8;
-
   std::pair<bool, StringRef> rules[] = {
       {llvm::isPowerOf2_64(vectorWidth), "'vector' must be a power of two"},
       {getBlockSize() <= (isCpu ? 1 : 1024), "the block has too many threads"},
@@ -146,8 +149,7 @@ std::optional<std::string> Schedule::findFault(const Problem &problem,
       {!isPeeled() || !isPersistent() || problem.numOuterLoops <= 1,
        "a persistent kernel can peel only rows of one loop"},
       {!sumsColumns || isPersistent(), "column sums need 'blocks'"},
-      {!sumsColumns || rowsPerBlock == 1 ||
-           (!isStreaming && stagedBytes <= 32 * 1024),
+      {canStageColumnSums(problem),
        "the column sums of several rows do not fit in shared memory"},
       {(!isPipelined && prefetchDistance == 0) ||
            (isPersistent() && !isStreaming),

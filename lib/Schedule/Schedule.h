@@ -66,6 +66,8 @@ struct Schedule {
   /// In a persistent kernel that peels, the number of row groups is a multiple
   /// of this, so that all rows of one thread are peeled alike.
   int64_t getGroupMultiple() const;
+  /// Whether the rows of a block can add their column sums in shared memory.
+  bool canStageColumnSums(const Problem &problem) const;
 
   /// `name:value` pairs, separated by commas; defaults are left out.
   std::string str() const;

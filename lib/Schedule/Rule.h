@@ -1,0 +1,66 @@
+//===- Rule.h - The schedule for one size of a problem ----------*- C++ -*-===//
+
+#ifndef FUSE_LIB_SCHEDULE_RULE_H
+#define FUSE_LIB_SCHEDULE_RULE_H
+
+#include "Schedule/Schedule.h"
+
+namespace mlir::fuse {
+
+/// Chooses GPU schedules from a problem's bytes and a chip's capabilities.
+/// docs/performance.md explains the choices; bench/ measures them.
+class Rule {
+public:
+  Rule(const Problem &problem, const Capabilities &chip, bool batchInvariant);
+
+  /// The row counts after which the choice for this row length may change.
+  SmallVector<int64_t> getRowClasses(int64_t rowLength) const;
+  /// The row lengths after which the choice may change.
+  SmallVector<int64_t> getLengthClasses() const;
+
+  /// For operands in their expected layout.
+  Schedule forExpectedLayout(int64_t rows, int64_t rowLength) const;
+  /// For inputs that start anywhere. It needs `canPeel`.
+  Schedule forShiftedInputs(int64_t rowLength) const;
+  /// For any strides, and any row length if none is given.
+  Schedule forAnyLayout(std::optional<int64_t> rowLength) const;
+  /// For rows that run across memory. It needs `isTransposed`.
+  Schedule forTransposed() const;
+
+  /// Whether rows of this length can, and are long enough to, be peeled.
+  bool canPeel(int64_t rowLength) const;
+  /// Whether the row runs across memory, as a column of a matrix does.
+  bool isTransposed() const;
+
+  /// Stands for any size above the last class.
+  static constexpr int64_t kMany = int64_t(1) << 30;
+
+private:
+  Schedule choose(int64_t width, Alignment alignment, int64_t rows,
+                  int64_t rowLength) const;
+  void spread(Schedule &schedule, int64_t numVectors, int64_t blockSize) const;
+  void planElementwise(Schedule &schedule, int64_t rows,
+                       int64_t numVectors) const;
+  void planRowReduction(Schedule &schedule, int64_t rows,
+                        int64_t numVectors) const;
+  void planColumnSums(Schedule &schedule, int64_t rows,
+                      int64_t numVectors) const;
+  void planStreaming(Schedule &schedule) const;
+  /// The vectors that a thread can hold in `bytes` of registers.
+  int64_t getVectorsIn(int64_t bytes, const Schedule &schedule) const;
+  /// The threads that the chip runs at once.
+  int64_t getResidentThreads() const { return chip.multiprocessors * 2048; }
+
+  const Problem &problem;
+  const Capabilities &chip;
+  bool batchInvariant;
+  /// Bytes for each column: of a row's own inputs, of weights, of column sums.
+  int64_t inputBytes = 0;
+  int64_t weightBytes = 0;
+  int64_t sumBytes = 0;
+  int64_t fullWidth = 1;
+};
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_SCHEDULE_RULE_H

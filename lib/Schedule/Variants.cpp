@@ -1,0 +1,113 @@
+//===- Variants.cpp - The list of schedules for one op --------------------===//
+
+#include "Schedule/Rule.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+namespace {
+/// The sizes up to `size`. The last class, and a static size, need no test.
+struct SizeClass {
+  int64_t size;
+  std::optional<int64_t> limit;
+};
+} // namespace
+
+static SmallVector<SizeClass> getClasses(int64_t size, ArrayRef<int64_t> ends) {
+  if (ShapedType::isStatic(size))
+    return {{size, std::nullopt}};
+  SmallVector<SizeClass> classes;
+  for (int64_t end : ends)
+    if (end > 0)
+      classes.push_back({end, end});
+  classes.push_back({Rule::kMany, std::nullopt});
+  return classes;
+}
+
+/// Appends `variant`, in place of the last one if it only widens a limit.
+static void append(SmallVectorImpl<Variant> &variants, const Variant &variant) {
+  if (!variants.empty() &&
+      variants.back().schedule.str() == variant.schedule.str() &&
+      (variants.back().maxRows == variant.maxRows ||
+       variants.back().maxRowLength == variant.maxRowLength))
+    variants.pop_back();
+  variants.push_back(variant);
+}
+
+/// Classes of rows are not multiplied by classes of lengths: a kernel that knows
+/// neither is tuned for many rows.
+static void addExpected(SmallVectorImpl<Variant> &variants,
+                        const Problem &problem, const Rule &rule) {
+  int64_t rowLength = problem.getRowLength();
+  SmallVector<int64_t> rowEnds;
+  if (ShapedType::isStatic(rowLength))
+    rowEnds = rule.getRowClasses(rowLength);
+  for (SizeClass length : getClasses(rowLength, rule.getLengthClasses()))
+    for (SizeClass rows : getClasses(problem.getRows(), rowEnds))
+      append(variants, {rule.forExpectedLayout(rows.size, length.size),
+                        rows.limit, length.limit});
+}
+
+static void addUnexpected(SmallVectorImpl<Variant> &variants,
+                          const Problem &problem, const Rule &rule) {
+  int64_t rowLength = problem.getRowLength();
+  SmallVector<int64_t> ends;
+  if (problem.reducesRows)
+    ends = {1024, 2048, 4096, 8192, 32768};
+  for (SizeClass length : getClasses(rowLength, ends))
+    if (rule.canPeel(length.size))
+      append(variants,
+             {rule.forShiftedInputs(length.size), std::nullopt, length.limit});
+  variants.push_back({rule.forAnyLayout(ShapedType::isStatic(rowLength)
+                                            ? std::optional(rowLength)
+                                            : std::nullopt),
+                      std::nullopt, std::nullopt});
+}
+
+/// One thread takes a row, or a long segment of one.
+static Variant getCpuVariant(const Problem &problem, int64_t vectorWidth) {
+  Schedule schedule;
+  schedule.isStreaming = true;
+  schedule.vectorWidth = vectorWidth;
+  if (vectorWidth > 1 && problem.sizes.size() == problem.numOuterLoops + 1)
+    schedule.alignment = Alignment::Any;
+  // Enough blocks for most machines, and few enough that adding up their column
+  // sums costs little.
+  schedule.blockLimit = problem.columnSums.empty() ? 0 : 32;
+  return {schedule, std::nullopt, std::nullopt};
+}
+
+SmallVector<Variant> fuse::chooseVariants(const Problem &problem,
+                                          const Capabilities &chip,
+                                          bool batchInvariant) {
+  constexpr int64_t kCpuWidth = 16;
+  bool isCpu = chip.subgroupSize == 1;
+  SmallVector<Variant> variants;
+  if (problem.canFlatten()) {
+    Problem flat = problem.flatten();
+    if (isCpu)
+      variants.push_back(getCpuVariant(flat, kCpuWidth));
+    else
+      addExpected(variants, flat, Rule(flat, chip, batchInvariant));
+    for (Variant &variant : variants)
+      variant.schedule.isFlat = true;
+  }
+
+  Rule rule(problem, chip, batchInvariant);
+  if (isCpu) {
+    if (problem.sizes.back() != 1)
+      variants.push_back(getCpuVariant(problem, kCpuWidth));
+    variants.push_back(getCpuVariant(problem, 1));
+  } else if (rule.isTransposed()) {
+    variants.push_back({rule.forTransposed(), std::nullopt, std::nullopt});
+  } else {
+    addExpected(variants, problem, rule);
+    addUnexpected(variants, problem, rule);
+  }
+  assert(llvm::none_of(variants,
+                       [&](const Variant &variant) {
+                         return variant.schedule.findFault(problem, chip);
+                       }) &&
+         "the rule chose a schedule that the emitter cannot follow");
+  return variants;
+}
