@@ -153,7 +153,7 @@ void Rule::planColumnSums(Schedule &schedule, int64_t rows,
   int64_t threadBytes = (inputBytes + weightBytes + sumBytes) *
                         std::max<int64_t>(schedule.vectorWidth, 4);
   int64_t maxPerThread = std::clamp<int64_t>(
-      (schedule.isPeeled() ? 176 : 256) / threadBytes, 1, 6);
+      (schedule.alignment == Alignment::Shifted ? 176 : 256) / threadBytes, 1, 6);
   int64_t perThread = std::min(
       maxPerThread, getVectorsIn(kBytesInFlight / kBlockSize, schedule));
   if (!problem.reducesRows)
