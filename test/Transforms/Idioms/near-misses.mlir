@@ -1,6 +1,6 @@
 // Each function is fused, is called no idiom, and earns a remark that says why.
 //
-// RUN: fuse-opt %s --fuse-operators --fuse-report -o %t 2>&1 \
+// RUN: fuse-opt %s --fuse-operators --print-fusions -o %t 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=MISS
 // RUN: FileCheck %s --input-file=%t --implicit-check-not=fuse.rms_norm \
 // RUN:   --implicit-check-not=fuse.silu --implicit-check-not=fuse.gelu
