@@ -25,8 +25,9 @@ Vendor::Vendor() {
   if (!library)
     return;
   // A real driver does not start without a GPU.
-  if (reinterpret_cast<int (*)(unsigned)>(find(isCuda ? "cuInit" : "hipInit"))(0) == 0)
-  call("cuDeviceGetCount", "hipGetDeviceCount", &numDevices);
+  if (reinterpret_cast<int (*)(unsigned)>(find(isCuda ? "cuInit" : "hipInit"))(
+          0) == 0)
+    call("cuDeviceGetCount", "hipGetDeviceCount", &numDevices);
 }
 
 void Vendor::setDevice(int device) const {
