@@ -1,6 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(FuseRuntime STATIC ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp
-            ${sources})
+add_library(FuseRuntime STATIC ${sources})
 target_include_directories(FuseRuntime
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

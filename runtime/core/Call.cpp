@@ -16,9 +16,8 @@ static FuseStatus tryLaunch(Call &call, int64_t index, int64_t blocks,
     return refuseInQuery();
   const LoadedKernel *kernel = nullptr;
   FUSE_TRY(call.instance->getKernel(index, call.stream, kernel));
-  Device &device = call.instance->device;
-  Launch launch = {kernel, blocks, parameters, call.stream, call.regions};
-  return call.hook ? (*call.hook)(device, launch) : device.launch(launch);
+  return call.instance->device.launch(
+      {kernel, blocks, parameters, call.stream, call.regions});
 }
 
 static void serveLaunch(FuseCall *base, int64_t index, int64_t blocks,

@@ -17,7 +17,6 @@ struct Call : FuseCall {
   /// Set only while the function itself runs, with the device current.
   bool isRunning = false;
   Regions regions;
-  const LaunchHook *hook = nullptr;
   /// The first failure.
   FuseStatus status = FUSE_OK;
 };

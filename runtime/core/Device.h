@@ -164,17 +164,6 @@ FuseStatus openSimDevice(std::string_view chip,
 FuseStatus openCudaDevice(int ordinal, std::unique_ptr<Device> &device);
 FuseStatus openHipDevice(int ordinal, std::unique_ptr<Device> &device);
 
-/// Stands in for `device.launch(launch)`, which it may call any number of
-/// times, on any stream. `launch` is valid during the call only.
-using LaunchHook =
-    std::function<FuseStatus(Device &device, const Launch &launch)>;
-
-/// `fusePlanRun`, with each launch going through `hook` unless that is null.
-FuseStatus runPlan(FusePlan *plan, const FuseContext *context,
-                   const DLTensor *arguments, size_t numArguments,
-                   const DLTensor *results, size_t numResults,
-                   const LaunchHook *hook);
-
 } // namespace mlir::fuse::runtime
 
 #endif // FUSE_RUNTIME_CORE_DEVICE_H

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 
-using namespace mlir::fuse;
 using namespace mlir::fuse::runtime;
 
 static FuseStatus checkCount(const FusePlan &plan, const char *what,
@@ -116,10 +115,9 @@ FuseStatus fusePlanGetWorkspaceSize(FusePlan *plan, const FuseContext *context,
   return FUSE_OK;
 }
 
-FuseStatus runtime::runPlan(FusePlan *plan, const FuseContext *context,
-                            const DLTensor *arguments, size_t numArguments,
-                            const DLTensor *results, size_t numResults,
-                            const LaunchHook *hook) {
+FuseStatus fusePlanRun(FusePlan *plan, const FuseContext *context,
+                       const DLTensor *arguments, size_t numArguments,
+                       const DLTensor *results, size_t numResults) {
   TensorList inputs = {};
   FUSE_TRY(getArguments(plan, arguments, numArguments, inputs));
   const FuseSignature &signature = plan->signature;
@@ -153,16 +151,8 @@ FuseStatus runtime::runPlan(FusePlan *plan, const FuseContext *context,
     call.stream = context->stream;
     call.isRunning = true;
     call.regions = operands.getRegions();
-    call.hook = hook;
     image.run(&call, operands.getArguments(), operands.getResults(),
               context->workspace, constants);
     return call.status;
   });
-}
-
-FuseStatus fusePlanRun(FusePlan *plan, const FuseContext *context,
-                       const DLTensor *arguments, size_t numArguments,
-                       const DLTensor *results, size_t numResults) {
-  return runPlan(plan, context, arguments, numArguments, results, numResults,
-                 nullptr);
 }

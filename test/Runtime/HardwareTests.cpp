@@ -196,7 +196,6 @@ TEST_F(Nvidia, RunsOnMappedMemory) {
 
   for (Operator op : kOperators) {
     Plan plan = makePlan(op);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     Problem problem(plan.get(), op, 0, reinterpret_cast<void *>(address));
     problem.fill(0);
     std::thread([&] { EXPECT_TRUE(succeeds(problem.run())); }).join();

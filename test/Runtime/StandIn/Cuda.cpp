@@ -23,7 +23,6 @@ static CUresult destroy(const char *name, void *handle) {
   return static_cast<CUresult>(serve(name, body, /*mustHappen=*/true));
 }
 
-// NOLINTBEGIN(readability-identifier-naming, performance-no-int-to-ptr)
 static void *toPointer(CUdeviceptr address) {
   return reinterpret_cast<void *>(address);
 }
@@ -416,4 +415,3 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
 }
 
 } // extern "C"
-// NOLINTEND(readability-identifier-naming, performance-no-int-to-ptr)

@@ -89,7 +89,6 @@ static Error findFunction(Machine &m, const Module *module, const char *name) {
   return module->code.contains(name) ? Success : NotFound;
 }
 
-// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
 const char *hipGetErrorName(hipError_t error) {
@@ -316,4 +315,3 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned blocks,
 }
 
 } // extern "C"
-// NOLINTEND(readability-identifier-naming)
