@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 WIDE_LOAD = re.compile(r"global_load_(dwordx4|b128)\b")
+# Ops that are not fused, and the small kernel that adds up a weight gradient's partial sums.
+NARROW_KERNELS = ("unfused", "column_sum")
 
 
 def output_of(*command):
@@ -63,7 +65,7 @@ def check(source, chip, lanes, directory):
         is_wide[op] = is_wide.get(op, False) or bool(WIDE_LOAD.search(code))
         if "scratch_" in code:
             faults.append(f"{name}: it has scratch instructions")
-    fused = {op: wide for op, wide in is_wide.items() if op != "unfused"}
+    fused = {op: wide for op, wide in is_wide.items() if op not in NARROW_KERNELS}
     faults += [f"{op}: no variant loads 16 bytes" for op, wide in fused.items() if not wide]
     if not fused:
         faults.append("nothing was fused")
