@@ -61,7 +61,9 @@ def assert_as_accurate(function, reference, *inputs):
     ours = run_with_gradients(function, *inputs)
     for index, (got, theirs, wanted) in enumerate(zip(ours, eager, exact, strict=True)):
         assert (got.dtype, got.shape) == (theirs.dtype, theirs.shape), index
-        floor = 2 * torch.finfo(got.dtype).eps * wanted.abs().max()
+        # An f64 weight's gradient is only as good as the f32 rows that it comes from.
+        floor = 2 * torch.finfo(torch.float32 if got.itemsize > 4 else got.dtype).eps
+        floor *= wanted.abs().max()
         assert (got - wanted).abs().max() <= 2 * (theirs - wanted).abs().max() + floor, index
 
 

@@ -60,7 +60,7 @@ def test_refuses_an_out_that_would_go_wrong(device):
     x = torch.ones(5, 64, device=device)
     with pytest.raises(ValueError, match="overlap"):
         fused.rms_norm(x[:4], out=x[1:])
-    with pytest.raises(ValueError, match="overlap"):
+    with pytest.raises(ValueError, match="share memory"):
         fused.rms_norm(x, out=x.new_empty(64).expand(5, 64))
     with pytest.raises(TypeError, match=r"out is torch\.float16"):
         fused.rms_norm(x, out=x.half())
@@ -156,7 +156,7 @@ def test_without_the_exchange_api(device):
 
 def test_options_reach_the_compiler_and_are_restored():
     x = torch.ones(5, 64)
-    with fused.options(schedule="nonsense"), pytest.raises(ValueError, match="nonsense"):
+    with fused.options(schedule="nonsense"), pytest.raises(RuntimeError, match="nonsense"):
         fused.rms_norm(x)
     assert_close(fused.rms_norm(x), x)
 

@@ -110,7 +110,7 @@ def test_refuses_bad_calls(scale, arguments, keywords, error, message):
 def test_refuses_bad_modules():
     with pytest.raises(RuntimeError, match="1:17"):
         mlir_fuse.compile("func.func @main(?")
-    with pytest.raises(ValueError, match="absent"):
+    with pytest.raises(RuntimeError, match="absent"):
         mlir_fuse.compile(SCALE_AND_SUM, function="absent")
     with pytest.raises(TypeError, match="text or bytecode"):
         mlir_fuse.compile(None)
