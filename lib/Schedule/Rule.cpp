@@ -150,10 +150,16 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
 /// blocks, the less the finishing kernel has to add.
 void Rule::planColumnSums(Schedule &schedule, int64_t rows,
                           int64_t numVectors) const {
-  int64_t threadBytes = (inputBytes + weightBytes + sumBytes) *
-                        std::max<int64_t>(schedule.vectorWidth, 4);
-  int64_t maxPerThread = std::clamp<int64_t>(
-      (schedule.alignment == Alignment::Shifted ? 176 : 256) / threadBytes, 1, 6);
+  // Addresses and temporaries take 64 registers, and more in a peeled row.
+  auto getMaxPerThread = [&](int64_t threads) {
+    if (schedule.alignment == Alignment::Shifted)
+      return int64_t(1);
+    int64_t spare = 65536 / threads - (schedule.isPeeled() ? 88 : 64);
+    int64_t registers = (inputBytes + weightBytes + sumBytes) *
+                        std::max<int64_t>(schedule.vectorWidth, 4) / 4;
+    return std::clamp<int64_t>(spare / registers, 1, 6);
+  };
+  int64_t maxPerThread = getMaxPerThread(kBlockSize);
   int64_t perThread = std::min(
       maxPerThread, getVectorsIn(kBytesInFlight / kBlockSize, schedule));
   if (!problem.reducesRows)
@@ -174,20 +180,23 @@ void Rule::planColumnSums(Schedule &schedule, int64_t rows,
   bool fillsChip = rows * numVectors > chip.multiprocessors * kBlockSize / 2;
   int64_t blockSize = isShort && fillsChip ? kBlockSize : kBlockSize / 2;
   spread(schedule, numVectors, blockSize);
-  auto getBlocksPerMultiprocessor = [&] {
-    return isShort || schedule.getBlockSize() > kBlockSize / 2 ? 1 : 2;
+  // The threads on one multiprocessor.
+  auto getResidents = [&](const Schedule &candidate) {
+    int64_t threads = candidate.getBlockSize();
+    return isShort || threads > kBlockSize / 2 ? threads : 2 * threads;
   };
   // Too few threads with this many vectors each leave the memory idle.
-  if (!isShort && schedule.vectorsPerThread < maxPerThread &&
-      getBlocksPerMultiprocessor() * schedule.getBlockSize() <
-          kBlockSize * 7 / 8) {
-    ++schedule.vectorsPerThread;
-    spread(schedule, numVectors, blockSize);
+  if (!isShort && getResidents(schedule) < kBlockSize * 7 / 8) {
+    Schedule denser = schedule;
+    ++denser.vectorsPerThread;
+    spread(denser, numVectors, blockSize);
+    if (denser.vectorsPerThread <= getMaxPerThread(getResidents(denser)))
+      schedule = denser;
   }
   if (!schedule.canStageColumnSums(problem))
     return planStreaming(schedule);
 
-  schedule.occupancy = getBlocksPerMultiprocessor();
+  schedule.occupancy = getResidents(schedule) / schedule.getBlockSize();
   schedule.blockLimit = int64_t(llvm::alignDown(
       schedule.occupancy * chip.multiprocessors, schedule.clusterSize));
   schedule.isPipelined = isShort || (!chip.hasPrefetch && maxPerThread >= 2 &&
