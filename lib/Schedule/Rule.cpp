@@ -87,7 +87,8 @@ void Rule::spread(Schedule &schedule, int64_t numVectors,
                 : int64_t(llvm::PowerOf2Ceil(threads));
   schedule.threadsPerRow = threads;
   schedule.vectorsPerThread = divideCeilSigned(numVectors, threads);
-  schedule.rowsPerBlock = std::max<int64_t>(blockSize / threads, 1);
+  schedule.rowsPerBlock = std::max<int64_t>(
+      int64_t(llvm::alignDown(blockSize, chip.subgroupSize)) / threads, 1);
 }
 
 /// One vector a thread, in equal segments of the row.
@@ -150,57 +151,52 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
 /// blocks, the less the finishing kernel has to add.
 void Rule::planColumnSums(Schedule &schedule, int64_t rows,
                           int64_t numVectors) const {
-  // Addresses and temporaries take 64 registers, and more in a peeled row.
-  auto getMaxPerThread = [&](int64_t threads) {
-    if (schedule.alignment == Alignment::Shifted)
-      return int64_t(1);
-    int64_t spare = 65536 / threads - (schedule.isPeeled() ? 88 : 64);
-    int64_t registers = (inputBytes + weightBytes + sumBytes) *
-                        std::max<int64_t>(schedule.vectorWidth, 4) / 4;
-    return std::clamp<int64_t>(spare / registers, 1, 6);
-  };
-  int64_t maxPerThread = getMaxPerThread(kBlockSize);
+  // A thread has about 64 registers to spare. One that peels needs 40 more for
+  // addresses, so fewer such threads fit on a multiprocessor.
+  int64_t threads = schedule.isPeeled() ? kBlockSize * 3 / 4 : kBlockSize;
+  int64_t registers = (inputBytes + weightBytes + sumBytes) *
+                      std::max<int64_t>(schedule.vectorWidth, 4) / 4;
+  int64_t maxPerThread = schedule.alignment == Alignment::Shifted
+                             ? 1
+                             : std::clamp<int64_t>(64 / registers, 1, 6);
   int64_t perThread = std::min(
-      maxPerThread, getVectorsIn(kBytesInFlight / kBlockSize, schedule));
+      maxPerThread,
+      divideCeilSigned(getVectorsIn(kBytesInFlight, schedule), threads));
   if (!problem.reducesRows)
-    numVectors = std::min(numVectors, kBlockSize * perThread);
+    numVectors = std::min(numVectors, threads * perThread);
   while (schedule.clusterSize < chip.maxClusterSize &&
-         numVectors > schedule.clusterSize * kBlockSize * perThread)
+         numVectors > schedule.clusterSize * threads * perThread)
     schedule.clusterSize *= 2;
   numVectors = divideCeilSigned(numVectors, schedule.clusterSize);
-  if (numVectors > kBlockSize * maxPerThread)
+  if (numVectors > threads * maxPerThread)
     return planStreaming(schedule);
 
   // In a short loop, latency counts: one vector a thread, and the next row in
   // registers. In a long one the next row waits in the cache.
   bool isShort = rows * numVectors <= getResidentThreads() &&
-                 numVectors <= kBlockSize && maxPerThread >= 2;
-  schedule.vectorsPerThread = std::max(
-      isShort ? 1 : perThread, divideCeilSigned(numVectors, kBlockSize));
+                 numVectors <= threads && maxPerThread >= 2;
+  schedule.vectorsPerThread =
+      std::max(isShort ? 1 : perThread, divideCeilSigned(numVectors, threads));
   bool fillsChip = rows * numVectors > chip.multiprocessors * kBlockSize / 2;
-  int64_t blockSize = isShort && fillsChip ? kBlockSize : kBlockSize / 2;
+  int64_t blockSize = isShort && fillsChip ? threads : threads / 2;
   spread(schedule, numVectors, blockSize);
-  // The threads on one multiprocessor.
-  auto getResidents = [&](const Schedule &candidate) {
-    int64_t threads = candidate.getBlockSize();
-    return isShort || threads > kBlockSize / 2 ? threads : 2 * threads;
+  auto getOccupancy = [&] {
+    return isShort || schedule.getBlockSize() > threads / 2 ? 1 : 2;
   };
   // Too few threads with this many vectors each leave the memory idle.
-  if (!isShort && getResidents(schedule) < kBlockSize * 7 / 8) {
-    Schedule denser = schedule;
-    ++denser.vectorsPerThread;
-    spread(denser, numVectors, blockSize);
-    if (denser.vectorsPerThread <= getMaxPerThread(getResidents(denser)))
-      schedule = denser;
+  if (!isShort && schedule.vectorsPerThread < maxPerThread &&
+      getOccupancy() * schedule.getBlockSize() < threads * 7 / 8) {
+    ++schedule.vectorsPerThread;
+    spread(schedule, numVectors, blockSize);
   }
   if (!schedule.canStageColumnSums(problem))
     return planStreaming(schedule);
 
-  schedule.occupancy = getResidents(schedule) / schedule.getBlockSize();
+  schedule.occupancy = getOccupancy();
   schedule.blockLimit = int64_t(llvm::alignDown(
       schedule.occupancy * chip.multiprocessors, schedule.clusterSize));
-  schedule.isPipelined = isShort || (!chip.hasPrefetch && maxPerThread >= 2 &&
-                                     schedule.vectorsPerThread < maxPerThread);
+  schedule.isPipelined = 
+      isShort || (!chip.hasPrefetch && schedule.vectorsPerThread < maxPerThread);
   schedule.prefetchDistance = !isShort && chip.hasPrefetch ? 1 : 0;
   schedule.loadsWeightsEarly = true;
 }
