@@ -6,6 +6,7 @@ off and made arguments, which is how a failing program is made small.
 
 import itertools
 import math
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -124,7 +125,11 @@ class Program:
 
     @property
     def text(self):
-        return print_function("@main", self.arguments, self.steps, self.results)
+        text = print_function("@main", self.arguments, self.steps, self.results)
+        numbers = {}
+        return re.sub(
+            r"(?<=%v|@f)\d+", lambda name: str(numbers.setdefault(name[0], len(numbers))), text
+        )
 
     @property
     def inputs(self):

@@ -47,6 +47,13 @@
 // A ptxas that is older than the chip leaves the work to the driver.
 // RUN: env FUSE_PTXAS=%t.ptxas SAYS="not defined for option 'gpu-name'" fuse-target-test --emit=code --target=sm_90 %s | FileCheck %s --check-prefixes=CHECK,NEW -DCHIP=sm_90
 
+// A kernel that spills is assembled again, unless it asked for its occupancy.
+// RUN: printf '#!/bin/sh\necho "Registers are spilled"; echo "$*" > "$4"\n' > %t.ptxas
+// RUN: sed /test.annotate/d %s | env FUSE_PTXAS=%t.ptxas fuse-target-test --emit=code --target=sm_90 | FileCheck %s --check-prefix=AGAIN
+// RUN: env FUSE_PTXAS=%t.ptxas fuse-target-test --emit=code --target=sm_90 %s | FileCheck %s --check-prefix=ONCE
+// AGAIN: --warn-on-spills --minnctapersm=1
+// ONCE: --warn-on-spills{{$}}
+
 gpu.module @module {
   gpu.func @gate(%xs: memref<bf16>, %ys: memref<bf16>, %bytes: memref<f8E4M3FN>, %up: bf16)
       kernel attributes {known_block_size = array<i32: 256, 1, 1>} {

@@ -65,15 +65,29 @@ static std::string readFile(const std::string &path) {
   return buffer ? (*buffer)->getBuffer().str() : std::string();
 }
 
-/// Gives nothing on success, and otherwise what the tool said.
-static std::optional<std::string> runTool(ArrayRef<StringRef> arguments,
-                                          const std::string &log) {
+/// Leaves what the tool printed in `said`.
+static LogicalResult runTool(ArrayRef<StringRef> arguments,
+                             const std::string &log, std::string &said) {
   std::string problem;
+  (void)fs::remove(log);
   std::optional<StringRef> redirects[] = {"", log, log};
-  if (llvm::sys::ExecuteAndWait(arguments.front(), arguments, std::nullopt,
-                                redirects, 0, 0, &problem) == 0)
-    return std::nullopt;
-  return StringRef(readFile(log) + problem).rtrim().str();
+  int status = llvm::sys::ExecuteAndWait(
+      arguments.front(), arguments, std::nullopt, redirects, 0, 0, &problem);
+  said = StringRef(readFile(log) + problem).rtrim().str();
+  return success(status == 0);
+}
+
+/// Left to itself, ptxas may spill a few registers to fit one more block on a
+/// multiprocessor. Unless the kernel asks for that, it is then told not to.
+static LogicalResult runPtxas(SmallVector<StringRef> arguments, StringRef ptx,
+                              const std::string &log, std::string &said) {
+  arguments.push_back("--warn-on-spills");
+  if (failed(runTool(arguments, log, said)))
+    return failure();
+  if (!StringRef(said).contains("spilled") || ptx.contains(".minnctapersm"))
+    return success();
+  arguments.push_back("--minnctapersm=1");
+  return runTool(arguments, log, said);
 }
 
 FailureOr<std::optional<std::string>>
@@ -102,23 +116,21 @@ mlir::fuse::assemble(Location location, const Assembly &assembly,
       })))
     return leftToDriver;
 
-  std::string chip = std::to_string(assembly.chip);
-  if (auto said =
-          runTool({*ptxas, "-arch=sm_" + chip, ptx, "-o", cubin}, log)) {
-    StringRef message = *said;
-    if (message.contains("'gpu-name'") ||
-        message.contains("Unsupported .version"))
+  std::string chip = std::to_string(assembly.chip), said;
+  if (failed(runPtxas({*ptxas, "-arch=sm_" + chip, ptx, "-o", cubin},
+                      assembly.ptx, log, said))) {
+    if (StringRef(said).contains("'gpu-name'") ||
+        StringRef(said).contains("Unsupported .version"))
       return leftToDriver;
-    return emitError(location, "'") << *ptxas << "' failed: " << message;
+    return emitError(location, "'") << *ptxas << "' failed: " << said;
   }
-  if (keepsPtx)
-    if (auto said = runTool(
-            {fatbinary, "--64", "--create=" + fatbin,
-             "--image3=kind=elf,sm=" + chip + ",file=" + cubin,
-             "--image3=kind=ptx,sm=" + std::to_string(assembly.virtualChip) +
-                 ",file=" + ptx},
-            log))
-      return emitError(location, "'") << fatbinary << "' failed: " << *said;
+  std::string virtualChip = std::to_string(assembly.virtualChip);
+  if (keepsPtx &&
+      failed(runTool({fatbinary, "--64", "--create=" + fatbin,
+                      "--image3=kind=elf,sm=" + chip + ",file=" + cubin,
+                      "--image3=kind=ptx,sm=" + virtualChip + ",file=" + ptx},
+                     log, said)))
+    return emitError(location, "'") << fatbinary << "' failed: " << said;
 
   std::string code = readFile(keepsPtx ? fatbin : cubin);
   if (code.empty())
