@@ -41,7 +41,8 @@ FuseStatus Driver::start(const char *library) const {
   // Whatever the cause, such as a library without its kernel module, there is
   // no device to be had.
   if (call(init, 0U) != FUSE_OK)
-    return FUSE_ERROR_UNAVAILABLE;
+    return fail(FUSE_ERROR_UNAVAILABLE,
+                concat(library, " has no usable GPU: ", fuseGetLastError()));
   return FUSE_OK;
 }
 

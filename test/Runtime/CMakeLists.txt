@@ -60,7 +60,8 @@ target_link_options(runtime-tests PRIVATE
   LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=pthread_mutex_lock)
 
 # The same checks of the device, on the compiler's kernels.
-add_executable(compiled-tests HardwareTests.cpp Support/Compiled.cpp)
+add_executable(compiled-tests
+               CompiledTests.cpp HardwareTests.cpp Support/Compiled.cpp)
 if(FUSE_CUDA_INCLUDE_DIR)
   target_include_directories(compiled-tests
                              SYSTEM PRIVATE ${FUSE_CUDA_INCLUDE_DIR})

@@ -3,7 +3,6 @@
 #include "Support/Compiled.h"
 #include "core/Program.h"
 
-#include <cstdlib>
 #include <thread>
 
 #if __has_include(<cuda.h>)
@@ -165,12 +164,6 @@ protected:
     return stale;
   }
 
-  int countStaleRuns(const FuseProgram &program) {
-    FusePlan *plan = nullptr;
-    EXPECT_TRUE(succeeds(fusePlanCreate(&program, &plan)));
-    return countStaleRuns(Plan(plan, fusePlanDestroy).get());
-  }
-
   CUmodule module = nullptr;
   CUfunction writer = nullptr;
 };
@@ -211,14 +204,9 @@ TEST_F(DependentLaunch, SeesWhatThePreviousKernelWritesLate) {
 }
 
 TEST_F(DependentLaunch, IsLeftOutForAnImageWithoutTheWait) {
-  const char *path = std::getenv("FUSE_TEST_SM80_LIBRARY");
-  ASSERT_NE(path, nullptr) << "FUSE_TEST_SM80_LIBRARY is not set";
-  void *library = dlopen(path, RTLD_NOW);
-  ASSERT_NE(library, nullptr) << dlerror();
-  const auto *stored =
-      static_cast<const FuseProgram *>(dlsym(library, "sm80_rms_norm_program"));
+  const FuseProgram *stored = loadStoredNorm();
   ASSERT_NE(stored, nullptr);
-  EXPECT_EQ(countStaleRuns(*stored), 0);
+  EXPECT_EQ(countStaleRuns(makePlan(*stored).get()), 0);
 
   // The race is real: the same code loses it if it is launched early.
   FuseProgram program = *stored;
@@ -228,7 +216,7 @@ TEST_F(DependentLaunch, IsLeftOutForAnImageWithoutTheWait) {
     kernel.flags |= FUSE_KERNEL_DEPENDENT_LAUNCH;
   image.kernels = kernels.data();
   program.images = &image;
-  EXPECT_GT(countStaleRuns(program), 0);
+  EXPECT_GT(countStaleRuns(makePlan(program).get()), 0);
 }
 
 #endif // CUDA_VERSION

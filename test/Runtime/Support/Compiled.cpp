@@ -7,16 +7,24 @@
 #include <fstream>
 #include <iterator>
 
-Plan compile(const std::string &function, const std::string &options) {
+Plan compile(const std::string &function) {
   const char *path = std::getenv("FUSE_TEST_OPERATORS");
   EXPECT_NE(path, nullptr) << "FUSE_TEST_OPERATORS must name operators.mlir";
   std::ifstream file(path ? path : "");
   std::string ir(std::istreambuf_iterator<char>(file), {});
-  std::string all = "cache=false function=" + function + " " + options;
+  std::string options = "cache=false function=" + function;
   FusePlan *plan = nullptr;
   EXPECT_TRUE(
-      succeeds(fusePlanCompile(ir.data(), ir.size(), all.c_str(), &plan)));
+      succeeds(fusePlanCompile(ir.data(), ir.size(), options.c_str(), &plan)));
   return {plan, fusePlanDestroy};
+}
+
+const FuseProgram *loadStoredNorm() {
+  const char *path = std::getenv("FUSE_TEST_STORED");
+  void *library = path ? dlopen(path, RTLD_NOW) : nullptr;
+  EXPECT_NE(library, nullptr) << "FUSE_TEST_STORED must name a library";
+  return static_cast<const FuseProgram *>(
+      library ? dlsym(library, "stored_rms_norm_program") : nullptr);
 }
 
 Plan makePlan(Operator op) {

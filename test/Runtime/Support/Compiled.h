@@ -6,6 +6,10 @@
 #include "Support/Operators.h"
 
 /// Compiles one function of Inputs/operators.mlir.
-Plan compile(const std::string &function, const std::string &options = "");
+Plan compile(const std::string &function);
+
+/// Gives `rms_norm` from the shared library that `FUSE_TEST_STORED` names, or
+/// fails the test and gives null.
+const FuseProgram *loadStoredNorm();
 
 #endif // FUSE_TEST_RUNTIME_SUPPORT_COMPILED_H

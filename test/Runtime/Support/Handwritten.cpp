@@ -91,12 +91,6 @@ HandwrittenProgram::HandwrittenProgram(Operator op,
              images.data()};
 }
 
-Plan HandwrittenProgram::makePlan() const {
-  FusePlan *plan = nullptr;
-  EXPECT_TRUE(succeeds(fusePlanCreate(&program, &plan)));
-  return {plan, fusePlanDestroy};
-}
-
 std::vector<std::string> getStandInChips() {
   return {"sm_80", "sm_90", "sm_100", "gfx90a", "gfx942", "gfx1100"};
 }

@@ -16,7 +16,7 @@ public:
   HandwrittenProgram(const HandwrittenProgram &) = delete;
   HandwrittenProgram &operator=(const HandwrittenProgram &) = delete;
 
-  Plan makePlan() const;
+  Plan makePlan() const { return ::makePlan(program); }
 
   FuseProgram program = {};
   /// One of each for each chip. From sm_90 on, the launch is dependent.

@@ -43,6 +43,17 @@ void evaluate(Operator op, const uint16_t *a, const uint16_t *b, uint16_t *out,
   }
 }
 
+testing::AssertionResult isClose(const std::vector<uint16_t> &found,
+                                 const std::vector<uint16_t> &wanted) {
+  // Neighbouring values have neighbouring bits.
+  for (size_t i = 0; i < wanted.size(); ++i)
+    if (std::abs(found[i] - wanted[i]) > 1)
+      return testing::AssertionFailure()
+             << "element " << i << " is " << fromBf16(found[i]) << ", not "
+             << fromBf16(wanted[i]);
+  return testing::AssertionSuccess();
+}
+
 testing::AssertionResult fails(FuseStatus status, FuseStatus wanted,
                                const std::string &text) {
   std::string message = status == FUSE_OK ? "" : fuseGetLastError();
@@ -54,6 +65,12 @@ testing::AssertionResult fails(FuseStatus status, FuseStatus wanted,
 
 testing::AssertionResult succeeds(FuseStatus status) {
   return fails(status, FUSE_OK, "");
+}
+
+Plan makePlan(const FuseProgram &program) {
+  FusePlan *plan = nullptr;
+  EXPECT_TRUE(succeeds(fusePlanCreate(&program, &plan)));
+  return {plan, fusePlanDestroy};
 }
 
 Problem::Problem(FusePlan *plan, Operator op, int device, Vendor::Memory memory,
@@ -120,14 +137,8 @@ std::vector<uint16_t> Problem::download() const {
 }
 
 testing::AssertionResult Problem::isRight() const {
-  std::vector<uint16_t> found = download();
-  for (size_t i = 0; kernelsCompute() && i < kElements; ++i)
-    // Neighbouring values have neighbouring bits.
-    if (std::abs(found[i] - wanted[i]) > 1)
-      return testing::AssertionFailure()
-             << "element " << i << " is " << fromBf16(found[i]) << ", not "
-             << fromBf16(wanted[i]);
-  return testing::AssertionSuccess();
+  return kernelsCompute() ? isClose(download(), wanted)
+                          : testing::AssertionSuccess();
 }
 
 bool Problem::isUntouched() const {

@@ -17,6 +17,8 @@ constexpr float kEpsilon = 1e-6F;
 
 using Plan = std::unique_ptr<FusePlan, void (*)(FusePlan *)>;
 
+Plan makePlan(const FuseProgram &program);
+
 /// A test program links one of two definitions: handwritten kernels that only a
 /// stand-in driver runs, or the compiler's, which a stand-in checks but only a
 /// GPU runs.
@@ -29,6 +31,9 @@ uint16_t toBf16(float value);
 void evaluate(Operator op, const uint16_t *a, const uint16_t *b, uint16_t *out,
               int64_t rows, int64_t columns, float epsilon);
 
+/// Whether no element is off by more than one in the last place.
+testing::AssertionResult isClose(const std::vector<uint16_t> &found,
+                                 const std::vector<uint16_t> &wanted);
 /// Whether `status` is `wanted`, with a message that holds `text`.
 testing::AssertionResult fails(FuseStatus status, FuseStatus wanted,
                                const std::string &text);
