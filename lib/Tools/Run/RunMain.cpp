@@ -4,8 +4,8 @@
 
 #include "Tools/Run/Arguments.h"
 #include "Tools/Run/Benchmark.h"
+#include "Tools/Run/Check.h"
 #include "Tools/Run/Numeric/Npy.h"
-#include "Tools/Run/Reference/Reference.h"
 #include "Tools/Run/Types.h"
 #include "fuse/Registration.h"
 #include "mlir/InitAllDialects.h"
@@ -129,39 +129,6 @@ static void printResults(TypeRange types, ArrayRef<Array> results,
   }
 }
 
-static Error check(Source &source, ArrayRef<Array> arguments,
-                   ArrayRef<Array> results, raw_ostream &os) {
-  Expected<func::FuncOp> function = source.getReference();
-  if (!function)
-    return function.takeError();
-  Expected<std::vector<Expectation>> expectations =
-      computeReference(*function, arguments);
-  if (!expectations)
-    return createStringError("cannot check: " +
-                             toString(expectations.takeError()));
-
-  bool hasIdioms = source.hasIdioms();
-  size_t failures = 0;
-  for (auto [i, result, expected] : llvm::enumerate(results, *expectations)) {
-    Verdict verdict = compare(result, expected, hasIdioms);
-    os << "check of result " << i
-       << (verdict.failure.empty() ? ": passed" : ": FAILED")
-       << llvm::format(", relative error %.2e (allowed %.2e), worst element "
-                       "%.2e (allowed %.2e)\n",
-                       verdict.error, verdict.allowedError, verdict.worst,
-                       verdict.allowedWorst);
-    if (!verdict.failure.empty()) {
-      os << "  " << verdict.failure << '\n';
-      ++failures;
-    }
-  }
-  if (failures > 0)
-    return createStringError(
-        formatv("{0} of {1} results differ from the reference", failures,
-                results.size()));
-  return Error::success();
-}
-
 /// Reads results that stand in for the device's, by which the check is tested.
 static Expected<std::vector<Array>>
 readCandidates(func::FuncOp function, ArrayRef<std::string> paths) {
@@ -226,7 +193,7 @@ static Error runOnce(const Flags &flags, const DialectRegistry &registry,
   printResults(function.getResultTypes(), results, os);
   os.flush();
   if (flags.check)
-    if (Error error = check(source, arguments, results, os))
+    if (Error error = checkResults(source, arguments, results, os))
       return error;
   os.flush();
   if (flags.benchmark)

@@ -59,39 +59,10 @@ func::FuncOp Source::getFused() {
   return cast<func::FuncOp>(fused->getBody()->front());
 }
 
-Expected<func::FuncOp> Source::getReference() {
-  if (module->walk([](RowwiseOp) { return WalkResult::interrupt(); })
-          .wasInterrupted()) {
-    PassManager passes(module->getContext());
-    passes.addPass(createFuseDecomposePass());
-    if (failed(passes.run(*module)))
-      return createStringError("the fused ops cannot be decomposed");
-  }
-  IRRewriter rewriter(module->getContext());
-  module->walk([&](linalg::SoftmaxOp op) {
-    rewriter.setInsertionPoint(op);
-    if (!op.hasPureTensorSemantics())
-      return;
-    if (FailureOr<SmallVector<Value>> results = op.decomposeOperation(rewriter);
-        succeeded(results))
-      rewriter.replaceOp(op, *results);
-  });
-  return original;
-}
-
 SmallVector<RowwiseOp> Source::getKernels() {
   SmallVector<RowwiseOp> kernels;
   getFused().walk([&](RowwiseOp op) { kernels.push_back(op); });
   return kernels;
-}
-
-bool Source::hasIdioms() {
-  return getFused()
-      .walk([](Operation *op) {
-        return isa<RmsNormOp, SiluOp, GeluOp>(op) ? WalkResult::interrupt()
-                                                  : WalkResult::advance();
-      })
-      .wasInterrupted();
 }
 
 std::string describeBody(RowwiseOp op) {

@@ -22,11 +22,11 @@ public:
   func::FuncOp getFunction();
   /// The same, fused.
   func::FuncOp getFused();
-  /// The function as written, calls and all, in ops that the reference knows.
-  Expected<func::FuncOp> getReference();
+  /// The function as written, calls and all.
+  func::FuncOp getOriginal() { return original; }
 
   SmallVector<RowwiseOp> getKernels();
-  bool hasIdioms();
+
   /// Lists the kernels, and the linalg ops that are in none.
   void printFusion(raw_ostream &os);
 

@@ -10,6 +10,8 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <mutex>
+#include <sys/mman.h>
 #include <unistd.h>
 
 using namespace llvm;
@@ -75,6 +77,13 @@ Expected<Reservation> reserveHostMemory(int64_t bytes) {
       static_cast<double>(total) / 1e9));
 }
 
+/// With small pages, most of the reference's time would go to page faults.
+static void adviseHugePages(void *data, size_t bytes) {
+  constexpr size_t kHugePage = 2 << 20;
+  if (std::align(kHugePage, kHugePage, data, bytes))
+    madvise(data, alignDown(bytes, kHugePage), MADV_HUGEPAGE);
+}
+
 Expected<Array> Array::create(Format format, ArrayRef<int64_t> shape) {
   Expected<int64_t> size = countElements(shape);
   if (!size)
@@ -86,6 +95,7 @@ Expected<Array> Array::create(Format format, ArrayRef<int64_t> shape) {
     return createStringError(
         "a tensor of shape " + formatShape(shape) + " is too big: " +
         (reservation ? "out of memory" : toString(reservation.takeError())));
+  adviseHugePages(data, bytes);
   auto release = [held = *reservation](char *memory) { std::free(memory); };
   return Array{format, Shape(shape), {static_cast<char *>(data), release}};
 }
@@ -98,22 +108,28 @@ Cell Array::get(int64_t index) const {
   return cell;
 }
 
-void Array::generate(
-    function_ref<void(int64_t, Cell *, int64_t)> source) const {
-  int64_t size = getSize();
-  auto generateRun = [&](size_t run) {
+/// Calls `body` on runs of `size` elements in parallel, with room for a run.
+static void forEachRun(int64_t size,
+                       function_ref<void(int64_t, Cell *, int64_t)> body) {
+  auto visit = [&](size_t run) {
     Cell cells[kRun];
     int64_t begin = static_cast<int64_t>(run) * kRun;
-    int64_t count = std::min(kRun, size - begin);
-    source(begin, cells, count);
-    format.round(cells, count);
-    format.encode(cells, getData() + begin * format.getBytes(), count);
+    body(begin, cells, std::min(kRun, size - begin));
   };
   size_t runs = divideCeil(size, kRun);
   if (runs > 64)
-    return parallelFor(0, runs, generateRun);
+    return parallelFor(0, runs, visit);
   for (size_t run = 0; run < runs; ++run)
-    generateRun(run);
+    visit(run);
+}
+
+void Array::generate(
+    function_ref<void(int64_t, Cell *, int64_t)> source) const {
+  forEachRun(getSize(), [&](int64_t begin, Cell *cells, int64_t count) {
+    source(begin, cells, count);
+    format.round(cells, count);
+    format.encode(cells, getData() + begin * format.getBytes(), count);
+  });
 }
 
 void Array::fill(Cell value) const {
@@ -175,20 +191,25 @@ void copyBox(const Array &to, const View &toView, const Array &from,
 }
 
 Extremes findExtremes(const Array &array) {
-  Extremes extremes{INFINITY, -INFINITY, 0};
   const Format &format = array.format;
-  for (int64_t begin = 0, size = array.getSize(); begin < size; begin += kRun) {
-    Cell cells[kRun];
-    int64_t count = std::min(kRun, size - begin);
+  auto merge = [](Extremes a, Extremes b) {
+    return Extremes{std::min(a.least, b.least),
+                    std::max(a.greatest, b.greatest), a.nans + b.nans};
+  };
+  constexpr Extremes kNone{INFINITY, -INFINITY, 0};
+  Extremes all = kNone;
+  std::mutex mutex;
+  forEachRun(array.getSize(), [&](int64_t begin, Cell *cells, int64_t count) {
     format.decode(array.getData() + begin * format.getBytes(), cells, count);
+    Extremes run = kNone;
     for (int64_t i = 0; i < count; ++i) {
       double value = format.isFloat() ? cells[i].f : format.toDouble(cells[i]);
-      extremes.least = std::min(extremes.least, value);
-      extremes.greatest = std::max(extremes.greatest, value);
-      extremes.nans += std::isnan(value);
+      run = merge(run, {value, value, std::isnan(value)});
     }
-  }
-  return extremes;
+    std::lock_guard lock(mutex);
+    all = merge(all, run);
+  });
+  return all;
 }
 
 /// SplitMix64, which can jump to any position of its sequence.

@@ -38,9 +38,9 @@ struct Norm {
 
 class Comparison {
 public:
-  Comparison(const Array &result, const Expectation &expected, bool hasIdioms)
+  Comparison(const Array &result, const Expectation &expected, Escapes escapes)
       : result(result), format(result.format), expected(expected),
-        hasIdioms(hasIdioms), floorUlps(getFloorUlps(format)) {}
+        escapes(escapes), floorUlps(getFloorUlps(format)) {}
 
   Verdict run();
 
@@ -65,7 +65,7 @@ private:
   const Array &result;
   const Format &format;
   const Expectation &expected;
-  bool hasIdioms;
+  Escapes escapes;
   double floorUlps;
   /// The root mean square of exact. What cancels to less is judged at this
   /// size.
@@ -107,8 +107,11 @@ bool Comparison::acceptsSpecial(double value, const Element &element) const {
       return isSame(value, rounded.f);
     return std::fabs(value - wanted) <= getFloor(wanted);
   };
-  return isNear(element.literal) ||
-         (hasIdioms && std::isfinite(element.exact) && isNear(element.exact));
+  if (escapes == Escapes::None || !std::isfinite(element.exact))
+    return isNear(element.literal);
+  return isNear(element.exact) ||
+         ((escapes == Escapes::Some || !element.overflowed) &&
+          isNear(element.literal));
 }
 
 std::string Comparison::describe(int64_t i) const {
@@ -181,10 +184,10 @@ Verdict Comparison::run() {
 }
 
 Verdict compare(const Array &result, const Expectation &expected,
-                bool hasIdioms) {
+                Escapes escapes) {
   if (result.shape == expected.exact.shape &&
       result.shape == expected.literal.shape)
-    return Comparison(result, expected, hasIdioms).run();
+    return Comparison(result, expected, escapes).run();
   Verdict verdict;
   verdict.failure = "its shape is " + formatShape(result.shape) +
                     ", but the source gives " +

@@ -28,10 +28,12 @@ struct Verdict {
   std::string failure;
 };
 
-/// Applies the rule of docs/numerics.md. `hasIdioms` tells whether part of the
-/// program ran in f32 by rule 1, and so may have escaped literal's overflow.
+/// Which of literal's overflows a result escapes, since idioms run in f32.
+enum class Escapes : uint8_t { None, Some, All };
+
+/// Applies the rule of docs/numerics.md.
 Verdict compare(const Array &result, const Expectation &expected,
-                bool hasIdioms);
+                Escapes escapes);
 
 } // namespace mlir::fuse::run
 

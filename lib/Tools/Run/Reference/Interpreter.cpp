@@ -205,12 +205,29 @@ static Expected<Arrays> evaluate(func::FuncOp function,
   return results;
 }
 
+static Expected<Arrays> toCells(ArrayRef<Array> arrays) {
+  Arrays cells(arrays.size());
+  for (auto [array, wide] : llvm::zip(arrays, cells))
+    if (Error error = array.toCells().moveInto(wide))
+      return error;
+  return cells;
+}
+
+Expected<bool> overflows(func::FuncOp function, ArrayRef<Array> arguments) {
+  Expected<Arrays> cells = toCells(arguments);
+  if (!cells)
+    return cells.takeError();
+  Evaluation literal(Arithmetic::Literal);
+  if (Error error = evaluate(function, *cells, literal).takeError())
+    return error;
+  return literal.overflowed;
+}
+
 Expected<std::vector<Expectation>> computeReference(func::FuncOp function,
                                                     ArrayRef<Array> arguments) {
-  Arrays cells(arguments.size());
-  for (auto [argument, wide] : llvm::zip(arguments, cells))
-    if (Error error = argument.toCells().moveInto(wide))
-      return error;
+  Arrays cells;
+  if (Error error = toCells(arguments).moveInto(cells))
+    return error;
 
   Evaluation literal(Arithmetic::Literal), exact(Arithmetic::Exact),
       unbounded(Arithmetic::Unbounded);

@@ -18,6 +18,10 @@ namespace mlir::fuse::run {
 Expected<std::vector<Expectation>> computeReference(func::FuncOp function,
                                                     ArrayRef<Array> arguments);
 
+/// Whether any float becomes too large for its type in `function`, taken
+/// literally.
+Expected<bool> overflows(func::FuncOp function, ArrayRef<Array> arguments);
+
 } // namespace mlir::fuse::run
 
 #endif // FUSE_LIB_TOOLS_RUN_REFERENCE_REFERENCE_H
