@@ -1,0 +1,111 @@
+"""--check passes what is right and fails what is wrong.
+
+The results that it judges are worked out here, and stand in for the device's.
+"""
+
+import math
+import random
+import unittest
+
+from support import ToolTest, npy
+
+# isort: split
+import operators
+from builder import Program
+
+ROWS, WIDTH = 3, 4231
+
+
+class Judge(ToolTest):
+    def judge(self, program, inputs, result, passes):
+        words = [self.write("source.mlir", program.text), "--check"]
+        for i, (shape, values) in enumerate(zip(program.shapes(), inputs, strict=True)):
+            sizes = [int(size) for size in shape.split("x")]
+            words += ["--input", self.write(f"{i}.npy", npy.encode(sizes, values))]
+        sizes = [program.sizes[axis] for axis in program.results[0].axes]
+        descr = "<i8" if program.results[0].element == "i8" else "<f8"
+        words += ["--test-candidate", self.write("y.npy", npy.encode(sizes, result, descr))]
+        text = self.fuse_run(*words, status=0 if passes else 1)
+        self.assertIn("result 0: passed" if passes else "differ from the reference", text)
+
+
+class Norm(Judge):
+    def setUp(self):
+        super().setUp()
+        generator = random.Random(0)
+        # Sixteenths up to 4 are exact in every type. The last element is of ordinary size.
+        self.x = [generator.randint(-64, 64) / 16 for _ in range(ROWS * WIDTH - 1)] + [1]
+
+    def right(self, count=WIDTH):
+        result = []
+        for start in range(0, len(self.x), WIDTH):
+            row = self.x[start : start + WIDTH]
+            root = math.sqrt(sum(value * value for value in row) / count + 1e-6)
+            result += [value / root for value in row]
+        return result
+
+    def judge_norm(self, element, result, passes):
+        self.judge(operators.plain_norm(Program(ROWS, WIDTH), element), [self.x], result, passes)
+
+    def test_one_wrong_tail_element_fails(self):
+        for element, error in [("bf16", 0.1), ("f16", 0.02), ("f32", 1e-4)]:
+            result = self.right()
+            self.judge_norm(element, result, True)
+            result[-1] *= 1 + error
+            self.judge_norm(element, result, False)
+
+    def test_mean_over_one_too_many_fails(self):
+        self.judge_norm("f32", self.right(WIDTH + 1), False)
+
+    def test_small_error_everywhere_fails_in_norm(self):
+        result = [value + math.copysign(0.021, value) for value in self.right()]
+        self.judge_norm("bf16", result, False)
+
+    def test_nan_and_infinity_from_nowhere_fail(self):
+        for special in (math.nan, math.inf):
+            self.judge_norm("bf16", [*self.right()[:-1], special], False)
+
+    def test_nan_must_be_where_literal_has_it(self):
+        finite = self.right()
+        self.x[WIDTH] = math.nan
+        result = self.right()
+        self.judge_norm("bf16", result, True)
+        self.judge_norm("bf16", finite, False)
+        self.judge_norm("bf16", [*result[1:], result[0]], False)
+
+    def test_a_sum_in_16_bits_earns_no_allowance(self):
+        p = Program(1, 4096)
+        x = p.argument("rc", "bf16")
+        program = p.finish((x * x).sum())
+        self.judge(program, [[1] * 4096], [4096], True)
+        self.judge(program, [[1] * 4096], [256], False)
+
+
+class Overflow(Judge):
+    def test_inside_an_idiom_the_floor_alone_applies(self):
+        p = Program(1, 4)
+        x = p.argument("rc", "f16")
+        program = p.finish(x * operators.inverse_root(x))
+        self.judge(program, [[300] * 4], [1] * 4, True)
+        self.judge(program, [[300] * 4], [1, 1, 1, 0.99], False)
+        self.judge(program, [[300] * 4], [0] * 4, False)
+
+    def test_outside_an_idiom_it_is_expected(self):
+        p = Program(1, 2)
+        x = p.argument("rc", "f16")
+        program = p.finish(x * x / x)
+        self.judge(program, [[300, 2]], [math.inf, 2], True)
+        self.judge(program, [[300, 2]], [-math.inf, 2], False)
+        self.judge(program, [[300, 2]], [300, 2], False)
+
+
+class Integers(Judge):
+    def test_a_few_quantized_values_may_be_off_by_one(self):
+        p = Program(1, 100)
+        program = p.finish((p.argument("rc", "f32") * 2).to("i8"))
+        self.judge(program, [[3] * 100], [6] * 99 + [5], True)
+        self.judge(program, [[3] * 100], [6] * 99 + [4], False)
+        self.judge(program, [[3] * 100], [5] * 100, False)
+
+
+unittest.main()
