@@ -11,6 +11,7 @@ import random
 
 import idioms
 import ops
+import structures
 from graph import ONE, Dim, Program, Value
 
 ELEMENTS = ["bf16"] * 5 + ["f16"] * 3 + ["f32"] * 4 + ["f64"]
@@ -18,6 +19,14 @@ WIDTHS = [1, 2, 3, 7, 8, 12, 16, 24, 33, 41, 50, 64, 96, 128, 256, 341, 512, 100
 WIDE = [2048, 4096, 4231, 8200, 16384, 33000]
 HEIGHTS = [1, 1, 2, 2, 3, 4, 5, 8, 9, 16, 33, 70]
 MOST_ELEMENTS = 70000
+LAYOUTS = [
+    "all:offset=1",
+    "all:offset=3",
+    "a0:offset=5",
+    "r0:offset=2",
+    "a0:padding=3",
+    "a0:step=2",
+]
 COMMUTATIVE = {"arith.addf", "arith.mulf", "arith.maximumf", "arith.minimumf"}
 
 
@@ -243,10 +252,10 @@ class Generator:
         with_axes = {self.reduce: 6, self.broadcast: 1, self.transpose: 3, self.reshape: 4}
         with_axes |= {self.window: 4, self.join: 2, self.unfusable: 2}
         named = {idioms.rms_norm: 8, idioms.gate: 6, idioms.softmax: 1, idioms.rms_norm_backward: 2}
-        steps = any_rank | (with_axes if x.rank else {})
+        steps = any_rank | (with_axes | dict.fromkeys(structures.STEPS, 0.8) if x.rank else {})
         steps |= named if x.rank and (x.size >= self.MANY or x.size == 0) else {}
         (step,) = self.rng.choices(list(steps), list(steps.values()))
-        y = step(self, x) if step in named else step(x)
+        y = step(self, x) if step in [*named, *structures.STEPS] else step(x)
         if y and y.scale > 4:
             y = self.apply("arith.mulf", y, 1 / y.scale).knowing(1, min(y.least, 0))
         return y if y and y.size <= MOST_ELEMENTS and y.rank <= 5 else None
@@ -264,9 +273,39 @@ class Generator:
         if self.rng.random() < 0.1:
             flags.append("--batch-invariant")
         if self.rng.random() < 0.15:
-            flags.append(f"--test-layout=all:offset={self.rng.choice([1, 3])}")
+            flags.append(f"--test-layout={self.rng.choice(LAYOUTS)}")
+        if self.rng.random() < 0.05:
+            others.append(self.rng.choice(self.values))
         return Program((self.values[-1], *others, *self.kept), tuple(flags))
 
 
 def generate(seed):
     return Generator(seed).program()
+
+
+def choose_schedule(seed, device):
+    """Reaches, on small tensors, the kernels that the rule keeps for large ones."""
+    rng = random.Random(seed + 0.5)
+    if rng.random() < 0.6:
+        return None
+    lanes = 1 if device == "cpu" else 64 if "gfx9" in device else 32
+    threads = 1 if lanes == 1 else rng.choice([1, 4, 16, lanes, lanes, 2 * lanes, 3 * lanes])
+    rows = 1 if lanes == 1 else max(lanes // threads, 1) * rng.choice([1, 1, 2])
+    align = rng.choice(["aligned", "peeled", "shifted", *["any"] * (lanes == 1)])
+    has_clusters = threads >= lanes and device.startswith(("cuda", "sim:sm_90"))
+    cluster = rng.choice([1, 1, 2, 4]) if has_clusters else 1
+    fields = {
+        "vector": rng.choice([1, 2, 4, 8] if align == "aligned" else [4, 8]),
+        "per_thread": rng.choice([1, 2, 3]),
+        "threads": threads,
+        "rows": rows,
+        "align": align,
+        "cluster": cluster,
+        "blocks": rng.choice([0, 2, 16]) * cluster,
+        "stream": rng.randrange(2),
+        "early": rng.randrange(2),
+        "warm": rng.randrange(2),
+    }
+    if fields["blocks"] and not fields["stream"]:
+        fields |= {"pipelined": rng.randrange(2), "prefetch": rng.randrange(3)}
+    return ",".join(f"{name}:{value}" for name, value in fields.items())

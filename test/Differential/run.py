@@ -14,7 +14,7 @@ import threading
 import time
 from pathlib import Path
 
-from generator import generate
+from generator import choose_schedule, generate
 
 sys.path.append(str(Path(__file__).parents[1] / "Execution"))
 from harness import Tester
@@ -22,6 +22,8 @@ from harness import Tester
 #: After this many seconds a program counts as hung.
 PATIENCE = 120
 MOST_SHRINKING_RUNS = 40
+#: Of what fuse-run printed, which after a crash ends in a long backtrace.
+MOST_LINES = 24
 
 
 class Runner:
@@ -64,18 +66,28 @@ class Runner:
         """Gives what to count, and the report of a failure or None."""
         device = self.options.device[seed % len(self.options.device)]
         program = generate(seed)
-        kind, text = self.run(program, device)
+        is_pinned = False
+        if schedule := choose_schedule(seed, device):
+            pinned = dataclasses.replace(program, flags=(*program.flags, f"--schedule={schedule}"))
+            kind, text = self.run(pinned, device)
+            is_pinned = "does not suit this op" not in text
+        if is_pinned:
+            program = pinned
+        else:
+            kind, text = self.run(program, device)
         counts = {
             "programs": True,
             "with a fused kernel": "kernel 0:" in text,
             "wholly fused": "kernel 0:" in text and "not fused" not in text,
             "with a named idiom": bool(re.search(r"kernel \d+:.*(rms_norm|silu|gelu)", text)),
+            "with a pinned schedule": is_pinned,
             "failed": bool(kind),
         }
         if not kind:
             return counts, None
         if self.options.shrink:
             program, text = self.shrink(program, device, kind, text)
+        text = "".join(text.splitlines(keepends=True)[:MOST_LINES])
         flags = " ".join(get_flags(program, device))
         return counts, f"FAILED seed {seed}: {kind}\n// fuse-run {flags}\n{program.text}{text}"
 
