@@ -19,6 +19,13 @@ using namespace mlir;
 using namespace mlir::fuse;
 using namespace mlir::fuse::grouping;
 
+static bool readsShapeTensor(Block &block) {
+  return llvm::any_of(block.getOps<tensor::ExtractOp>(), [](auto extract) {
+    Operation *source = extract.getTensor().getDefiningOp();
+    return source && extract.getType().isIntOrIndex();
+  });
+}
+
 static void fuseNested(Operation *op, const FusionOptions &options,
                        FusionStatistics &statistics) {
   if (isa<linalg::LinalgOp, RowwiseOp, tensor::PadOp>(op))
@@ -28,10 +35,10 @@ static void fuseNested(Operation *op, const FusionOptions &options,
       bool hasWork =
           !mayBeGraphRegion(region) &&
           llvm::any_of(llvm::make_pointer_range(block), isRowwiseArithmetic);
-      if (hasWork) {
+      if (hasWork)
         splitAsserts(block);
+      if (hasWork || (!mayBeGraphRegion(region) && readsShapeTensor(block)))
         foldShapeArithmetic(block);
-      }
       // Inner blocks go first, while the constants they use are as written.
       for (Operation &nested : block)
         if (nested.getNumRegions())

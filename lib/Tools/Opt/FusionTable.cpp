@@ -70,8 +70,9 @@ void TableStreamer::streamOptimizationRemark(const Remark &remark) {
   Row row = {"@" + remark.getFunction().str(),
              formatPlace(remark.getLocation())};
   if (remark.getRemarkName() != remarks::kFused) {
+    // The reason why something is not an idiom says which.
     bool isFused = remark.getRemarkName() == remarks::kNotNamed;
-    row.push_back((isFused ? "not named: " : "not fused: ") +
+    row.push_back((isFused ? "" : "not fused: ") +
                   getArgument(remark, remarks::kReason));
     misses.push_back(std::move(row));
     return;

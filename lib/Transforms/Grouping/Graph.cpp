@@ -2,11 +2,13 @@
 
 #include "Transforms/Grouping/Graph.h"
 
+#include "Transforms/Grouping/Limits.h"
 #include "Transforms/Grouping/Remarks.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -43,6 +45,7 @@ Graph::Graph(Block &block, Remarks &remarks) : block(block), sizes(block) {
       remarks.notFused(op.getLoc(), lifted.reason);
     if (lifted.nodes.empty()) {
       opaque.push_back(&op);
+      reportIfNearMiss(&op, remarks);
       if (mayCheckSizes(&op))
         guard = Position(ops.size());
     }
@@ -58,7 +61,25 @@ Graph::Graph(Block &block, Remarks &remarks) : block(block), sizes(block) {
     requireOperands(op, roots);
   for (Vertex *root : roots)
     root->isRoot = true;
-  findBoundaries();
+  findSources();
+  findBoundaries(*this);
+}
+
+/// Explains why a view or a packing of computed values is opaque.
+void Graph::reportIfNearMiss(Operation *op, Remarks &remarks) const {
+  Vertex *first = op->getNumOperands() ? lookup(op->getOperand(0)) : nullptr;
+  if (!first || !first->computes)
+    return;
+  if (isa<tensor::ExtractSliceOp>(op) &&
+      llvm::any_of(op->getUsers(), isRowwiseArithmetic))
+    remarks.notFused(op->getLoc(), "it slices a computed value by offsets, "
+                                   "sizes or strides that are not constant");
+  if (isa<tensor::ConcatOp, tensor::PadOp>(op))
+    remarks.notFused(op->getLoc(),
+                     llvm::formatv("only up to {0} parts of one static size "
+                                   "can be written in place",
+                                   kMaxParts)
+                         .str());
 }
 
 void Graph::add(Node node, Position guard) {
@@ -108,14 +129,6 @@ void Graph::addUniformFromAbove(Value value, unsigned depth) {
   add(std::move(node), /*guard=*/0);
 }
 
-/// The last dimension that is not of size 1.
-static std::optional<unsigned> getInnermostDim(ArrayRef<Size> shape) {
-  for (unsigned dim : llvm::reverse(llvm::seq<unsigned>(shape.size())))
-    if (shape[dim] != 1)
-      return dim;
-  return std::nullopt;
-}
-
 /// Whether a kernel should write the view itself, and not what is under it: a
 /// copy or a transposition that keeps rows whole, of what nothing else uses.
 bool Graph::isAbsorbedView(const Vertex &vertex) {
@@ -146,6 +159,7 @@ void Graph::requireOperands(Operation *op, SmallVectorImpl<Vertex *> &roots) {
         Vertex *vertex = lookup(operand);
         if (!vertex || vertex->stays || vertex->getOp()->getBlock() != &block)
           continue;
+        // Once sources are known, no further view can become a root.
         if (vertex->computes && !isShapeArithmetic(vertex->getOp()) &&
             (!vertex->isView || vertex->isRoot ||
              (!vertex->source && isAbsorbedView(*vertex)))) {
@@ -167,69 +181,11 @@ SmallVector<Vertex *> Graph::keep(Vertex &vertex) {
   return roots;
 }
 
-/// Whether the node calls a function that takes many instructions.
-static bool hasDearOp(const Node &node) {
-  for (const Formula &formula : node.formulas)
-    for (const Step &step : formula.steps)
-      if (step.prototype &&
-          isa<math::MathDialect>(step.prototype->getDialect()) &&
-          !isa<math::AbsFOp, math::AbsIOp, math::FmaOp, math::CopySignOp,
-               math::FloorOp, math::CeilOp, math::RoundEvenOp, math::FPowIOp>(
-              step.prototype))
-        return true;
-  return false;
-}
-
-/// Marks what must be written before it is used:
-/// - a dear value that is broadcast over rows, such as a table of cosines,
-///   which each row would otherwise compute again;
-/// - a normalized row that is then sliced, whose reduction needs all of it.
-void Graph::findBoundaries() {
-  std::vector<bool> isDear(vertices.size()), needsWholeRow(vertices.size());
-  for (Vertex &vertex : vertices) {
-    Shape loops = sizes.getShape(vertex.value);
-    llvm::append_range(loops, vertex.reducedSizes);
+void Graph::findSources() {
+  for (Vertex &vertex : vertices)
     vertex.source = vertex.isView && !vertex.isRoot
                         ? getSource(vertex.getReads().front()->tensor)
                         : vertex.value;
-    isDear[vertex.id] = vertex.computes && hasDearOp(vertex);
-
-    for (const Read *read : vertex.getReads()) {
-      Vertex *input = lookup(read->tensor);
-      if (!input || !input->computes)
-        continue;
-      Shape missed = loops;
-      for (const Subscript &subscript : read->subscripts)
-        if (subscript.loop)
-          missed[*subscript.loop] = 1;
-      bool isBroadcast = vertex.kind != Node::Reshape &&
-                         vertex.kind != Node::Parts && getInnermostDim(missed);
-      bool variesAlongRow = getInnermostDim(missed) != getInnermostDim(loops);
-      Shape shape = sizes.getShape(read->tensor);
-      std::optional<unsigned> dim = getInnermostDim(shape);
-      bool cutsRow = vertex.kind == Node::Map && dim &&
-                     (!read->subscripts[*dim].loop ||
-                      loops[*read->subscripts[*dim].loop] != shape[*dim]);
-
-      if (input->reducedBy && !isBroadcast)
-        vertex.reducedBy = input->reducedBy;
-      Vertex *source = lookup(input->source);
-      source->isBoundary |=
-          (isDear[input->id] && isBroadcast && variesAlongRow) ||
-          (needsWholeRow[input->id] && cutsRow);
-      if (source->isBoundary || source->isRoot)
-        continue;
-      isDear[vertex.id] =
-          isDear[vertex.id] || (isDear[input->id] && !isBroadcast);
-      needsWholeRow[vertex.id] =
-          needsWholeRow[vertex.id] || needsWholeRow[input->id] ||
-          (isBroadcast && input->reducedBy == Node::RowReduction);
-    }
-    if (vertex.isReduction()) {
-      vertex.reducedBy = vertex.kind;
-      isDear[vertex.id] = needsWholeRow[vertex.id] = false;
-    }
-  }
 }
 
 Value Graph::getSource(Value value) const {

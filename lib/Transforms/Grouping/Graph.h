@@ -40,6 +40,8 @@ struct Vertex : Node {
   bool isRoot = false;
   /// Kernels that use it load it, and never compute it again.
   bool isBoundary = false;
+  /// The reason, if the graph alone makes it one. No merge undoes that.
+  StringRef whyBoundary;
   /// Its op stays, to give it to whoever needs it.
   bool stays = false;
   /// The first op that stays and uses it.
@@ -76,12 +78,16 @@ private:
   void addUniformFromAbove(Value value, unsigned depth);
   bool isAbsorbedView(const Vertex &vertex);
   void requireOperands(Operation *op, SmallVectorImpl<Vertex *> &roots);
-  void findBoundaries();
+  void findSources();
+  void reportIfNearMiss(Operation *op, Remarks &remarks) const;
 
   std::vector<Operation *> ops;
   DenseMap<Operation *, unsigned> positions;
   DenseMap<Value, Vertex *> byValue;
 };
+
+/// Sets `reducedBy`, and marks what must be written before it is used.
+void findBoundaries(Graph &graph);
 
 /// The bytes of one element in memory.
 unsigned getElementBytes(Value tensor);

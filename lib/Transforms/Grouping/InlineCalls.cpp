@@ -33,8 +33,8 @@ namespace {
 enum class End : uint8_t { Nothing, Movement, Arithmetic };
 
 struct Summary {
-  /// It is one block with no effects but asserts, and is not recursive.
-  bool isInlinable = false;
+  /// Why it cannot be inlined, if it cannot.
+  StringRef obstacle;
   bool hasArithmetic = false;
   /// It holds work that cannot fuse.
   bool isMixed = false;
@@ -55,7 +55,7 @@ private:
   SmallVector<FunctionOpInterface> getCalleesFirst();
   End getProducer(Value value, unsigned depth = 0);
   End getConsumer(Value value, Operation *except = nullptr, unsigned depth = 0);
-  Summary summarize(FunctionOpInterface function);
+  std::optional<Summary> summarize(FunctionOpInterface function);
   bool isWanted(CallOpInterface call, const Summary &callee);
   void inlineCallsIn(FunctionOpInterface function);
   void eraseUnused(ArrayRef<FunctionOpInterface> calleesFirst);
@@ -107,7 +107,8 @@ FunctionOpInterface Inliner::getCallee(Operation *op) {
 /// The summary of what `call` calls, if that can be inlined.
 const Summary *Inliner::getSummary(Operation *call) {
   auto found = summaries.find(getCallee(call));
-  bool isInlinable = found != summaries.end() && found->second.isInlinable &&
+  bool isInlinable = found != summaries.end() &&
+                     found->second.obstacle.empty() &&
                      !call->hasAttr("no_inline");
   return isInlinable ? &found->second : nullptr;
 }
@@ -181,16 +182,18 @@ End Inliner::getConsumer(Value value, Operation *except, unsigned depth) {
   return end;
 }
 
-Summary Inliner::summarize(FunctionOpInterface function) {
-  Summary summary;
-  if (!numCalls.contains(function) || function->hasAttr("no_inline") ||
-      !function.getFunctionBody().hasOneBlock())
-    return summary;
+std::optional<Summary> Inliner::summarize(FunctionOpInterface function) {
+  if (!numCalls.contains(function) || !function.getFunctionBody().hasOneBlock())
+    return std::nullopt;
   Block &body = function.front();
   Operation *terminator = &body.back();
   if (!terminator->hasTrait<OpTrait::ReturnLike>() ||
       !llvm::equal(terminator->getOperandTypes(), function.getResultTypes()))
-    return summary;
+    return std::nullopt;
+
+  Summary summary;
+  if (function->hasAttr("no_inline"))
+    summary.obstacle = "the callee is marked no_inline";
 
   for (Operation &op : body.without_terminator()) {
     auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
@@ -200,14 +203,14 @@ Summary Inliner::summarize(FunctionOpInterface function) {
       summary.numOps += std::min(callee->numOps, kMaxCopiedOps);
     } else if (!isMemoryEffectFree(&op) && !isa<cf::AssertOp>(op) &&
                !(linalgOp && linalgOp.hasPureTensorSemantics())) {
-      return summary;
+      summary.obstacle = "the callee has side effects, or is recursive";
+      summary.isMixed = true;
     }
     summary.hasArithmetic |= isRowwiseArithmetic(&op);
     summary.isMixed |=
         linalgOp ? isMatmul(&op) : op.getNumRegions() && !isMovement(&op);
     ++summary.numOps;
   }
-  summary.isInlinable = true;
   End least = summary.isMixed ? End::Nothing : End::Movement;
   for (Value argument : body.getArguments())
     summary.arguments.push_back(std::max(least, getConsumer(argument)));
@@ -245,15 +248,22 @@ void Inliner::inlineCallsIn(FunctionOpInterface function) {
   function->walk([&](CallOpInterface call) { calls.push_back(call); });
   for (size_t i = 0; i < calls.size(); ++i) {
     CallOpInterface call = calls[i];
-    const Summary *summary = getSummary(call);
-    if (!summary || !isWanted(call, *summary))
-      continue;
     FunctionOpInterface callee = getCallee(call);
+    auto found = summaries.find(callee);
+    if (found == summaries.end() || !isWanted(call, found->second))
+      continue;
+    const Summary &summary = found->second;
     bool isMoved = numCalls[callee] == 1 && callee.isPrivate();
-    if (!isMoved && summary->numOps > (summary->isMixed ? kMaxCopiedMixedOps
-                                                        : kMaxCopiedOps)) {
-      remarks.notFused(call.getLoc(), "the callee is too large to copy into "
-                                      "each caller; run --inline first");
+    StringRef obstacle = summary.obstacle;
+    if (call->hasAttr("no_inline"))
+      obstacle = "the call is marked no_inline";
+    else if (obstacle.empty() && !isMoved &&
+             summary.numOps >
+                 (summary.isMixed ? kMaxCopiedMixedOps : kMaxCopiedOps))
+      obstacle = "the callee is too large to copy into each caller; run "
+                 "--inline first";
+    if (!obstacle.empty()) {
+      remarks.notFused(call.getLoc(), obstacle);
       continue;
     }
 
@@ -306,8 +316,8 @@ int64_t Inliner::run() {
     return 0;
   for (FunctionOpInterface function : functions) {
     inlineCallsIn(function);
-    Summary summary = summarize(function);
-    summaries[function] = std::move(summary);
+    if (std::optional<Summary> summary = summarize(function))
+      summaries[function] = std::move(*summary);
   }
   if (numInlined)
     eraseUnused(functions);

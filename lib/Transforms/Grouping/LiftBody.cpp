@@ -47,6 +47,7 @@ private:
   LogicalResult interpret(Operation *nested);
   LogicalResult interpretExtract(tensor::ExtractOp extract);
   bool interpretIndexArithmetic(Operation *nested);
+  bool isIdleBroadcast(arith::SelectOp select);
   std::optional<bool> compare(arith::CmpIPredicate predicate, Subscript index,
                               int64_t bound);
 
@@ -91,7 +92,9 @@ std::optional<unsigned> Interpreter::getStep(Value value) {
     return known->second;
   if (std::optional<int64_t> number = getNumber(value))
     return formula.addScalar(IntegerAttr::get(value.getType(), *number));
-  if (indices.contains(value) || !isSupportedElementType(value.getType()))
+  bool isLocal = op->isAncestor(value.getParentRegion()->getParentOp()) &&
+                 !value.getDefiningOp<arith::ConstantOp>();
+  if (isLocal || !isSupportedElementType(value.getType()))
     return std::nullopt;
   return steps[value] = formula.addScalar(value);
 }
@@ -171,6 +174,18 @@ std::optional<bool> Interpreter::compare(arith::CmpIPredicate predicate,
   return std::nullopt;
 }
 
+/// Matches `size == 1 ? 0 : i`, by which torch-mlir broadcasts a dynamic
+/// dimension, where `size` is that of the loop and the result is thus `i`.
+bool Interpreter::isIdleBroadcast(arith::SelectOp select) {
+  auto isOne = select.getCondition().getDefiningOp<arith::CmpIOp>();
+  std::optional<Subscript> index = getIndex(select.getFalseValue());
+  return isOne && isOne.getPredicate() == arith::CmpIPredicate::eq &&
+         getNumber(isOne.getRhs()) == 1 &&
+         getNumber(select.getTrueValue()) == 0 && index && index->loop &&
+         index->offset == 0 &&
+         sizes.get(isOne.getLhs()) == extents[*index->loop];
+}
+
 bool Interpreter::interpretIndexArithmetic(Operation *nested) {
   auto define = [&](Subscript index) {
     indices[nested->getResult(0)] = index;
@@ -180,8 +195,15 @@ bool Interpreter::interpretIndexArithmetic(Operation *nested) {
     return define(getLoopIndex(index.getDim()));
   if (auto dim = dyn_cast<tensor::DimOp>(nested)) {
     Size size = sizes.get(dim.getResult());
-    return isKnown(size) && define({std::nullopt, size});
+    return !isKnown(size) || define({std::nullopt, size});
   }
+  if (auto select = dyn_cast<arith::SelectOp>(nested))
+    return isIdleBroadcast(select) && define(*getIndex(select.getFalseValue()));
+  // A comparison of sizes matters only to such a select.
+  if (isa<arith::CmpIOp>(nested) &&
+      nested->getOperand(0).getDefiningOp<tensor::DimOp>() &&
+      !getStep(nested->getOperand(0)))
+    return true;
   if (!isa<arith::AddIOp, arith::SubIOp, arith::CmpIOp>(nested) ||
       !nested->getOperand(0).getType().isIndex())
     return false;

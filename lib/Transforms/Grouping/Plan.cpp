@@ -140,8 +140,12 @@ std::optional<Trace> Plan::traceTogether(ArrayRef<Kernel *> pair,
   for (Kernel *kernel : pair)
     for (unsigned id : kernel->trace.loads)
       if (Vertex *vertex = graph.lookup(kernel->trace.elements[id].tensor);
-          getWriter(vertex) && !llvm::is_contained(pair, getWriter(vertex)))
-        members.erase(vertex);
+          Kernel *writer = getWriter(vertex)) {
+        if (!llvm::is_contained(pair, writer))
+          members.erase(vertex);
+        else if (!vertex->whyBoundary.empty())
+          return std::nullopt;
+      }
 
   // The largest result has all the loops, and the latest needs most others.
   auto rank = [&](Vertex *vertex) {

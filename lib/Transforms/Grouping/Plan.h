@@ -68,8 +68,10 @@ private:
 };
 
 /// Of the vertices of earlier kernels that the loads of `trace` depend on,
-/// those that it should compute again.
-DenseSet<const Vertex *> chooseRecomputed(const Plan &plan, const Trace &trace);
+/// those that it should compute again. They include none of `unfit`.
+DenseSet<const Vertex *>
+chooseRecomputed(const Plan &plan, const Trace &trace,
+                 const DenseSet<const Vertex *> &unfit);
 
 } // namespace mlir::fuse::grouping
 

@@ -19,44 +19,71 @@ static SmallVector<Vertex *> findUnwritten(const Plan &plan,
   return unwritten;
 }
 
+/// Traces `root` through what no kernel computes yet, and `recomputed`.
+static std::optional<Trace> trace(const Plan &plan, Vertex &root,
+                                  const DenseSet<const Vertex *> &recomputed) {
+  return traceKernel(plan.graph, &root, [&](const Vertex &vertex) {
+    return !vertex.isBoundary &&
+           (!plan.getOwner(&vertex) || recomputed.contains(&vertex));
+  });
+}
+
+/// Extends `shortest` over what is cheaper to compute again than to save. What
+/// then does not fit the kernel changes the prices, so the choice is made anew.
+static Trace extend(const Plan &plan, Vertex &root, Trace shortest) {
+  constexpr unsigned kMaxRounds = 4;
+  DenseSet<const Vertex *> unfit;
+  for (unsigned round = 0; round < kMaxRounds; ++round) {
+    DenseSet<const Vertex *> recomputed =
+        chooseRecomputed(plan, shortest, unfit);
+    std::optional<Trace> longer =
+        recomputed.empty() ? std::nullopt : trace(plan, root, recomputed);
+    if (!longer)
+      break;
+    size_t numUnfit = unfit.size();
+    for (Vertex *vertex : findUnwritten(plan, *longer)) {
+      if (!plan.getOwner(vertex))
+        return shortest;
+      if (recomputed.contains(vertex))
+        unfit.insert(vertex);
+    }
+    if (unfit.size() == numUnfit)
+      return std::move(*longer);
+  }
+  return shortest;
+}
+
 /// Adds a kernel for `root`, or gives vertices that need one first.
 static SmallVector<Vertex *> tryPlan(Plan &plan, Vertex &root,
                                      Remarks &remarks) {
-  DenseSet<const Vertex *> recomputed;
-  auto trace = [&] {
-    return traceKernel(plan.graph, &root, [&](const Vertex &vertex) {
-      return !vertex.isBoundary &&
-             (!plan.getOwner(&vertex) || recomputed.contains(&vertex));
-    });
-  };
-  std::optional<Trace> chosen = trace();
-  if (!chosen) {
+  std::optional<Trace> shortest = trace(plan, root, {});
+  if (!shortest) {
     remarks.notFused(root.getOp()->getLoc(),
                      "it fits no kernel: a loop indexes no tensor, or it has "
                      "too many operands");
     return plan.graph.keep(root);
   }
-  for (auto &[vertex, reason] : chosen->cuts)
+  if (!root.whyBoundary.empty())
+    remarks.notFused(root.getOp()->getLoc(), root.whyBoundary);
+  for (auto &[vertex, reason] : shortest->cuts)
     if (vertex->computes)
       remarks.notFused(vertex->getOp()->getLoc(), reason);
-  SmallVector<Vertex *> first = findUnwritten(plan, *chosen);
+  SmallVector<Vertex *> first = findUnwritten(plan, *shortest);
   llvm::erase_if(first, [&](Vertex *vertex) { return plan.getOwner(vertex); });
   if (!first.empty())
     return first;
 
-  recomputed = chooseRecomputed(plan, *chosen);
-  if (!recomputed.empty())
-    if (std::optional<Trace> longer = trace();
-        longer &&
-        llvm::all_of(findUnwritten(plan, *longer),
-                     [&](Vertex *vertex) { return plan.findSave(*vertex); }))
-      chosen = std::move(longer);
-  for (Vertex *vertex : findUnwritten(plan, *chosen))
+  // Nothing is saved until this trace is sure to be the kernel.
+  Trace chosen = extend(plan, root, std::move(*shortest));
+  first = findUnwritten(plan, chosen);
+  llvm::erase_if(first, [&](Vertex *vertex) { return plan.findSave(*vertex); });
+  if (!first.empty())
+    return first;
+  for (Vertex *vertex : findUnwritten(plan, chosen))
     if (!plan.isInMemory(vertex->value) && !plan.trySave(*vertex))
-      first.push_back(vertex);
-  if (first.empty())
-    plan.add(std::move(*chosen));
-  return first;
+      return {vertex};
+  plan.add(std::move(chosen));
+  return {};
 }
 
 std::vector<Kernel> grouping::planKernels(Graph &graph, Remarks &remarks) {

@@ -20,7 +20,8 @@ using namespace mlir::fuse::grouping;
 namespace {
 class Pricing {
 public:
-  explicit Pricing(const Plan &plan) : plan(plan), graph(plan.graph) {}
+  Pricing(const Plan &plan, const DenseSet<const Vertex *> &unfit)
+      : plan(plan), unfit(unfit), graph(plan.graph) {}
 
   void want(Value tensor);
   DenseSet<const Vertex *> solve();
@@ -32,6 +33,7 @@ private:
   bool isAlwaysSaved(Vertex &vertex) const;
 
   const Plan &plan;
+  const DenseSet<const Vertex *> &unfit;
   Graph &graph;
   MinCut cut;
   DenseMap<Value, std::optional<unsigned>> names;
@@ -64,10 +66,11 @@ std::optional<unsigned> Pricing::add(Value tensor, Kernel *user) {
   double bytes = graph.estimateBytes(tensor);
   double price = std::numeric_limits<double>::infinity();
   bool isInput = false;
+  bool isUnfit = vertex && (vertex->isBoundary || unfit.contains(vertex));
   Kernel *owner = plan.getOwner(vertex);
   if (plan.getWriter(vertex)) {
     price = bytes - kTieBreak;
-    isInput = vertex->isBoundary || (user && user != owner);
+    isInput = isUnfit || (user && user != owner);
   } else if (!vertex || (vertex->stays && vertex->isBoundary)) {
     price = bytes;
     isInput = true;
@@ -77,9 +80,10 @@ std::optional<unsigned> Pricing::add(Value tensor, Kernel *user) {
     isInput = !vertex->computes &&
               graph.estimateCount(tensor) < graph.estimateCount(whole);
     price = isInput ? bytes : price;
-  } else if (vertex->isBoundary || plan.findSave(*vertex)) {
-    price = 2 * bytes - kTieBreak;
-    isInput = vertex->isBoundary;
+  } else {
+    // What its owner cannot write needs a kernel, which reads as much again.
+    price = (plan.findSave(*vertex) ? 2 : 3) * bytes - kTieBreak;
+    isInput = isUnfit;
   }
 
   unsigned name = cut.addValue(price);
@@ -110,15 +114,16 @@ DenseSet<const Vertex *> Pricing::solve() {
   return recomputed;
 }
 
-DenseSet<const Vertex *> grouping::chooseRecomputed(const Plan &plan,
-                                                    const Trace &trace) {
+DenseSet<const Vertex *>
+grouping::chooseRecomputed(const Plan &plan, const Trace &trace,
+                           const DenseSet<const Vertex *> &unfit) {
   auto isShared = [&](unsigned id) {
     Value source = plan.graph.getSource(trace.elements[id].tensor);
     return plan.getOwner(plan.graph.lookup(source));
   };
   if (llvm::none_of(trace.loads, isShared))
     return {};
-  Pricing pricing(plan);
+  Pricing pricing(plan, unfit);
   for (unsigned id : trace.loads)
     pricing.want(trace.elements[id].tensor);
   return pricing.solve();

@@ -21,6 +21,13 @@ bool grouping::haveEqualProducts(ArrayRef<Size> a, ArrayRef<Size> b) {
          getClasses(a) == getClasses(b);
 }
 
+std::optional<unsigned> grouping::getInnermostDim(ArrayRef<Size> shape) {
+  for (unsigned dim : llvm::reverse(llvm::seq<unsigned>(shape.size())))
+    if (shape[dim] != 1)
+      return dim;
+  return std::nullopt;
+}
+
 double grouping::estimateProduct(ArrayRef<Size> shape, double dynamicSize) {
   double product = 1;
   for (Size size : shape)

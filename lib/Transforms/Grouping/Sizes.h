@@ -17,6 +17,9 @@ inline bool isKnown(Size size) { return size >= 0; }
 /// Whether two shapes certainly hold as many elements as each other.
 bool haveEqualProducts(ArrayRef<Size> a, ArrayRef<Size> b);
 
+/// The last dimension that is not of size 1.
+std::optional<unsigned> getInnermostDim(ArrayRef<Size> shape);
+
 /// What a dynamic size is taken to be where costs are compared.
 constexpr int64_t kNominalSize = 1024;
 
