@@ -12,6 +12,7 @@
 // RUN:   %{check} swaps_in_loop && \
 // RUN:   %{check} counts_on_device && \
 // RUN:   %{check} reshapes_result --input 3x8 && \
+// RUN:   %{check} flattens_result --input 3x5 && \
 // RUN:   %{check} joins_pieces_of_pieces && \
 // RUN:   %{check} sums_nothing && \
 // RUN:   %{check} computes_on_host --input =0.5 && \
@@ -144,6 +145,12 @@ func.func @reshapes_result(%x: tensor<?x?xf32>) -> tensor<?x2xf32> {
   %known = tensor.cast %negated : tensor<?x?xf32> to tensor<?x8xf32>
   %y = tensor.reshape %known(%shape) : (tensor<?x8xf32>, tensor<2xindex>) -> tensor<?x2xf32>
   return %y : tensor<?x2xf32>
+}
+
+func.func @flattens_result(%x: tensor<?x?xf32>) -> tensor<?xf32> {
+  %square = arith.mulf %x, %x : tensor<?x?xf32>
+  %y = tensor.collapse_shape %square [[0, 1]] : tensor<?x?xf32> into tensor<?xf32>
+  return %y : tensor<?xf32>
 }
 
 // %negated is read again after it has been joined.

@@ -11,6 +11,7 @@
 // RUN: not fuse-opt %s --fuse-compile='target=cpu function=f' 2>&1 | FileCheck %s --check-prefix=NAME
 // NAME: there is no function 'f'; the public functions are 'main'
 
+// RUN: export FUSE_PTXAS=
 // RUN: fuse-opt %s --fuse-compile=target=sm_90 | FileCheck %s --check-prefix=EARLY
 // RUN: fuse-opt %s --fuse-compile='target=sm_90 dependent-launch=false' | not grep griddepcontrol
 // EARLY: griddepcontrol

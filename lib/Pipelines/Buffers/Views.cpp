@@ -149,6 +149,48 @@ void fuse::updateViews(Value buffer) {
   }
 }
 
+static void lowerExpansion(memref::ExpandShapeOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  MemRefType type = op.getResultType();
+  auto source = memref::ExtractStridedMetadataOp::create(b, op.getSrc());
+  auto [staticStrides, staticOffset] = type.getStridesAndOffset();
+  auto choose = [&](int64_t known, Value value) -> OpFoldResult {
+    if (ShapedType::isDynamic(known))
+      return value;
+    return b.getIndexAttr(known);
+  };
+  SmallVector<OpFoldResult> sizes = op.getMixedOutputShape();
+  SmallVector<OpFoldResult> strides(type.getRank());
+  for (auto [index, group] : llvm::enumerate(op.getReassociationIndices())) {
+    Value stride = source.getStrides()[index];
+    for (int64_t dim : llvm::reverse(group)) {
+      Value size = getValueOrCreateConstantIndexOp(b, b.getLoc(), sizes[dim]);
+      sizes[dim] = choose(type.getDimSize(dim), size);
+      strides[dim] = choose(staticStrides[dim], stride);
+      stride = b.createOrFold<arith::MulIOp>(stride, size);
+    }
+  }
+  op.replaceAllUsesWith(
+      memref::ReinterpretCastOp::create(b, type, source.getBaseBuffer(),
+                                        choose(staticOffset, source.getOffset()),
+                                        sizes, strides)
+          .getResult());
+  op.erase();
+}
+
+void fuse::lowerAmbiguousExpansions(Operation *root) {
+  root->walk([](memref::ExpandShapeOp op) {
+    ArrayRef<int64_t> shape = op.getResultType().getShape();
+    auto isAmbiguous = [&](const ReassociationIndices &group) {
+      ArrayRef<int64_t> sizes = shape.slice(group.front(), group.size());
+      return llvm::count_if(sizes, ShapedType::isDynamic) > 1 ||
+             llvm::is_contained(sizes, 0);
+    };
+    if (llvm::any_of(op.getReassociationIndices(), isAmbiguous))
+      lowerExpansion(op);
+  });
+}
+
 //===----------------------------------------------------------------------===//
 // Sizes
 //===----------------------------------------------------------------------===//

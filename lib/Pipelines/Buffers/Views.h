@@ -44,6 +44,11 @@ MemRefType getStridedType(MemRefType type);
 /// erases those that have no users.
 void updateViews(Value buffer);
 
+/// Replaces each `memref.expand_shape` that splits a dimension into several
+/// dynamic ones, or has a static size of 0, by a `memref.reinterpret_cast`.
+/// Upstream's lowering finds such sizes by a division, and crashes.
+void lowerAmbiguousExpansions(Operation *root);
+
 /// Traces sizes back to where they were decided, so that they do not depend on
 /// the buffers that have them.
 class SizeResolver {

@@ -1,6 +1,7 @@
 //===- LowerHostCode.cpp - Host code to the LLVM dialect ------------------===//
 
 #include "Pipelines/Buffers/Buffers.h"
+#include "Pipelines/Buffers/Views.h"
 #include "Pipelines/Native/Checks.h"
 #include "Pipelines/Native/HostCode.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -176,6 +177,7 @@ static LogicalResult widenNarrowFloats(ModuleOp module) {
 }
 
 static void expandViewsAndMath(ModuleOp module) {
+  lowerAmbiguousExpansions(module);
   RewritePatternSet patterns(module.getContext());
   memref::populateExpandStridedMetadataPatterns(patterns);
   populateAffineToStdConversionPatterns(patterns);

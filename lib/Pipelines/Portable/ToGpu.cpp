@@ -2,6 +2,7 @@
 
 #include "Codegen/Codegen.h"
 #include "Pipelines/Buffers/Buffers.h"
+#include "Pipelines/Buffers/Views.h"
 #include "Pipelines/Dependencies.h"
 #include "Pipelines/EntryPoint.h"
 #include "Pipelines/Portable/Stream.h"
@@ -93,6 +94,7 @@ static LogicalResult convertToGpu(ModuleOp module, StringRef chip,
   for (auto kernel : module.getOps<gpu::GPUModuleOp>())
     if (!foreign.contains(kernel) && failed((*target)->legalize(kernel)))
       return failure();
+  lowerAmbiguousExpansions(module);
   for (auto function : module.getOps<FunctionOpInterface>())
     if (!function.isExternal())
       putOnStream(function);
