@@ -290,7 +290,7 @@ SmallVector<int64_t> Rule::getRowClasses(int64_t rowLength) const {
 
 SmallVector<int64_t> Rule::getLengthClasses() const {
   if (problem.reducesRows || !problem.columnSums.empty())
-    return {128, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536, 131072};
+    return {32, 128, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536, 131072};
   if (problem.numOuterLoops > 0)
     return {128};
   return getRowClasses(1);

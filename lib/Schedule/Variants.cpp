@@ -51,13 +51,17 @@ static void addExpected(SmallVectorImpl<Variant> &variants,
 static void addUnexpected(SmallVectorImpl<Variant> &variants,
                           const Problem &problem, const Rule &rule) {
   int64_t rowLength = problem.getRowLength();
-  SmallVector<int64_t> ends;
+  SmallVector<int64_t> ends = {16, 96};
   if (problem.reducesRows)
-    ends = {1024, 2048, 4096, 8192, 32768};
-  for (SizeClass length : getClasses(rowLength, ends))
+    ends.append({1024, 2048, 4096, 8192, 32768});
+  for (SizeClass length : getClasses(rowLength, ends)) {
     if (rule.canPeel(length.size))
       append(variants,
              {rule.forShiftedInputs(length.size), std::nullopt, length.limit});
+    else if (length.limit && length.size <= 1024)
+      append(variants,
+             {rule.forAnyLayout(length.size), std::nullopt, length.limit});
+  }
   variants.push_back({rule.forAnyLayout(ShapedType::isStatic(rowLength)
                                             ? std::optional(rowLength)
                                             : std::nullopt),
