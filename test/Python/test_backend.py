@@ -135,11 +135,11 @@ def test_smollm_generates_eagers_tokens():
     def generate():
         return model.generate(**prompt, max_new_tokens=8, do_sample=False)[0].tolist()
 
-    wanted, got = generate(), []
+    wanted = generate()
     # Layers share their compiled code, where a graph of all 30 would take Inductor minutes.
     for layer in model.model.layers:
         for module in (layer.input_layernorm, layer.post_attention_layernorm, layer.mlp):
             module.compile(backend="mlir_fuse", fullgraph=True)
-    regions = count_regions_run(lambda: got.extend(generate()))
+    got, regions = generate(), count_regions_run(generate)
     assert got == wanted and "Paris" in tokenizer.decode(got)
     assert regions == 3 * len(model.model.layers) * (len(got) - prompt["input_ids"].shape[1])

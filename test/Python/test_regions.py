@@ -60,10 +60,11 @@ def new_gelu(x):
 
 # Functions of x, y and a weight that should be one kernel forward and one backward.
 WHOLE = {
-    "residual": lambda x, y, w: (eager_norm(x + y, w), x + y),
+    "residual": lambda x, y, w: (eager_norm(total := x + y, w), total),
     "gemma": lambda x, y, w: eager_norm(x, w, offset=1.0, casting="gemma") + y,
     "builtin": lambda x, y, w: F.rms_norm(x * y, (64,), w, 1e-6),
     "squeezed_mean": lambda x, y, w: w * y * x / ((x * x).mean(-1) + 1e-3).sqrt().unsqueeze(-1),
+    "centred": lambda x, y, w: eager_norm(x - x.mean(-1, keepdim=True), w) * y,
     "gated_norm": lambda x, y, w: eager_norm(x * F.silu(y), w),
     "erf_gate": lambda x, y, w: F.gelu(x + w) * y,
     "spelled_out_gelu": lambda x, y, w: new_gelu(x) * y * w,
@@ -157,9 +158,10 @@ def test_nothing_moves_across_a_mutation():
         lambda x: x.softmax(-1),
         lambda x: F.cross_entropy(x, torch.arange(5)),
         lambda x: x * x.pow(2).mean(0).rsqrt(),
+        lambda x: (x * x.cos()).sum(-1),
         lambda x: 30 * torch.tanh(x / 30),
     ],
-    ids=["softmax", "cross_entropy", "column_norm", "soft_cap"],
+    ids=["softmax", "cross_entropy", "column_norm", "dot_product", "soft_cap"],
 )
 def test_leaves_other_work_to_inductor(function):
     compiled, graphs = outline(function)

@@ -211,27 +211,38 @@ def _absorb_producers(region: Region, kept_out: set[Node]) -> None:
             pending += region.reads(node)
 
 
-def _find_siblings(region: Region) -> list[Node]:
-    """Column sums and other anchors that read what the region reads anyway."""
-    shared = [*region.inputs(), *region.loops.items()]
-    pending = [node for node, loops in shared if loops == region.full and node not in region.core]
-    seen, siblings = set(region.loops), []
-    while pending:
-        for user in pending.pop().users.keys() - seen:
-            seen.add(user)
-            step = read(user)
-            if step is None or region.order.depends([user], region.core):
-                continue
-            if is_anchor(step) or (step.op == "sum" and step.reduced == region.full[:-1]):
-                siblings.append(user)
-            elif are_equal(extents(user), region.sizes):
-                pending.append(user)
-    return region.order.sort(siblings)
-
-
 def _can_recompute(user: Node) -> bool:
     step = read(user)
     return step is not None and not step.is_view and step.op != "cat"
+
+
+def _find_siblings(region: Region) -> list[Node]:
+    """Work that would otherwise take a kernel of its own to read what the region reads anyway."""
+    order = region.order
+    shared = [*region.inputs(), *region.loops.items()]
+    # The values of full size that cost the region no further read.
+    free = {node for node, loops in shared if loops == region.full and node not in region.core}
+    pending = sorted((order.position[node], node) for node in free)
+    seen, siblings = free | region.core, []
+    while pending:
+        _, node = heapq.heappop(pending)
+        if node not in free:
+            step = read(node)
+            if step is None or order.depends([node], region.core):
+                continue
+            if step.is_reduction or is_anchor(step):
+                siblings.append(node)
+                continue
+            if not are_equal(extents(node), region.sizes):
+                continue
+            if all(x in free or len(extents(x)) < len(region.sizes) for x in step.tensors):
+                free.add(node)
+                if not step.is_view and not all(map(_can_recompute, node.users)):
+                    siblings.append(node)
+        for user in node.users.keys() - seen:
+            seen.add(user)
+            heapq.heappush(pending, (order.position[user], user))
+    return siblings
 
 
 def _is_output(region: Region, node: Node, readers: list[Node], is_last: bool) -> bool:
@@ -286,7 +297,7 @@ def _settle(region: Region) -> None:
 
 
 def _is_worthwhile(region: Region) -> bool:
-    """Whether the region is a norm, or a gate: x times a function of x, and a second tensor."""
+    """A norm applies its sum to the row. A gate has x times f(x), and a second tensor."""
     if region.anchor not in region.loops:
         return False
     inputs = region.inputs()
@@ -294,7 +305,8 @@ def _is_worthwhile(region: Region) -> bool:
     if {loop for _, loops in inputs for loop in loops} != set(region.full):
         return False
     if region.steps[region.anchor].is_reduction:
-        return True
+        results = (node for node in region.outputs if region.loops[node] == region.full)
+        return region.order.depends(results, {region.anchor})
     gated = region.sources(region.anchor, region.full)
     factors = (
         read
