@@ -3,7 +3,8 @@
 The check compares a result's error with that of the source program taken literally.
 That is fair only where rounding errors average out and are not magnified. So nothing
 divides by what may be near zero, only exact values are compared, and terms may cancel
-only where there are many results.
+only where there are many results. A few results get the coarsest type that they have
+been through, since the check's floor is in the result's type.
 """
 
 import math
@@ -12,9 +13,10 @@ import random
 import idioms
 import ops
 import structures
-from graph import ONE, Dim, Program, Value
+from graph import ONE, Dim, Program, Value, reachable
 
 ELEMENTS = ["bf16"] * 5 + ["f16"] * 3 + ["f32"] * 4 + ["f64"]
+PRECISION = {"f8E5M2": 3, "f8E4M3FN": 4, "bf16": 8, "f16": 11, "f32": 24, "f64": 53}
 WIDTHS = [1, 2, 3, 7, 8, 12, 16, 24, 33, 41, 50, 64, 96, 128, 256, 341, 512, 1000, 1024]
 WIDE = [2048, 4096, 4231, 8200, 16384, 33000]
 HEIGHTS = [1, 1, 2, 2, 3, 4, 5, 8, 9, 16, 33, 70]
@@ -41,6 +43,20 @@ class Generator:
 
     def argument(self, shape, element):
         return Value(shape, element).knowing(exact=True)
+
+    def coarsest(self, value):
+        """The least precise type in which `value` has been rounded."""
+        rounded = [v.element for v in reachable([value]) if v.element in PRECISION and not v.exact]
+        return min([value.element, *rounded], key=PRECISION.get)
+
+    def is_overstated(self, value, element):
+        """Whether `element` would show more digits of a few numbers than they have."""
+        return value.size < self.MANY and PRECISION[self.coarsest(value)] < PRECISION[element]
+
+    def as_result(self, value):
+        if value.element in PRECISION and self.is_overstated(value, value.element):
+            return ops.cast(value, self.coarsest(value))
+        return value
 
     def keep(self, value):
         """Makes an intermediate a result too."""
@@ -76,6 +92,8 @@ class Generator:
                     break
                 loops.insert(0, free[0] if free else None)
             else:
+                if self.is_overstated(other, x.element):
+                    continue
                 if other is not x and self.rng.random() < 0.7:
                     return ops.cast(other, x.element), loops
         loops = [loop for loop in range(x.rank) if self.rng.random() < 0.6]
@@ -267,7 +285,7 @@ class Generator:
             x = self.values[-1] if self.rng.random() < 0.75 else self.rng.choice(self.values)
             if (y := self.step(x)) and y not in self.values:
                 self.values.append(y)
-        used = set(Program((self.values[-1],)).values)
+        used = reachable(self.values[-1:])
         others = [v for v in self.values[1:-1] if self.rng.random() < (0.15 if v in used else 0.8)]
         flags = [f"--seed={self.rng.randrange(1000)}"]
         if self.rng.random() < 0.1:
@@ -276,7 +294,8 @@ class Generator:
             flags.append(f"--test-layout={self.rng.choice(LAYOUTS)}")
         if self.rng.random() < 0.05:
             others.append(self.rng.choice(self.values))
-        return Program((self.values[-1], *others, *self.kept), tuple(flags))
+        results = map(self.as_result, [self.values[-1], *others, *self.kept])
+        return Program(tuple(results), tuple(flags))
 
 
 def generate(seed):
