@@ -8,6 +8,8 @@
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace mlir::arith;
 using namespace mlir::fuse;
@@ -137,6 +139,10 @@ static Value expand(const Elementwise &e, Operation *op) {
       })
       .Case([&](math::FPowIOp power) { return expandFPowI(e, power); })
       .Case([&](math::IPowIOp power) { return expandIPowI(e, power); })
+      .Case([&](math::IsInfOp test) {
+        Value size = e.make<math::AbsFOp>(test.getOperand());
+        return e.compare(CmpFPredicate::OEQ, size, e.floatLike(size, INFINITY));
+      })
       .Case([&](math::ClampFOp clamp) {
         return e.make<MaximumFOp>(
             e.make<MinimumFOp>(clamp.getValue(), clamp.getMax()),

@@ -68,9 +68,12 @@ gpu.module @powers {
 // 2^-15 x is a normal f16 from 2 on, though all but 0 are normal f32.
 // CHECK-NEXT: [1, 1, 1, 0, 0, 0, 1, 1]
 // CHECK-NEXT: [-1, -1, -1, -1, 0, 1, 2, 2]
+// 2^15 x overflows f16 from 2 on.
+// CHECK-NEXT: [1, 1, 1, 0, 0, 0, 1, 1]
 gpu.module @narrow_floats {
   gpu.func @kernel(%in: memref<8xi32>, %rounded: memref<8xi32> {test.result},
-      %normal: memref<8xi32> {test.result}, %clamped: memref<8xi32> {test.result})
+      %normal: memref<8xi32> {test.result}, %clamped: memref<8xi32> {test.result},
+      %infinite: memref<8xi32> {test.result})
       kernel attributes {known_block_size = array<i32: 1, 1, 1>} {
     %four = arith.constant 4 : i32
     %offset = arith.constant 257.0 : f32
@@ -95,6 +98,10 @@ gpu.module @narrow_floats {
     %within = math.clampf %byte to [%low, %high] : f8E4M3FN
     %c = arith.fptosi %within : f8E4M3FN to i32
     memref.store %c, %clamped[%i] : memref<8xi32>
+    %large = arith.divf %half, %tiny : f16
+    %isInfinite = math.isinf %large : f16
+    %d = arith.extui %isInfinite : i1 to i32
+    memref.store %d, %infinite[%i] : memref<8xi32>
     gpu.return
   }
 }
