@@ -170,11 +170,11 @@ static void lowerExpansion(memref::ExpandShapeOp op) {
       stride = b.createOrFold<arith::MulIOp>(stride, size);
     }
   }
-  op.replaceAllUsesWith(
-      memref::ReinterpretCastOp::create(b, type, source.getBaseBuffer(),
-                                        choose(staticOffset, source.getOffset()),
-                                        sizes, strides)
-          .getResult());
+  op.replaceAllUsesWith(memref::ReinterpretCastOp::create(
+                            b, type, source.getBaseBuffer(),
+                            choose(staticOffset, source.getOffset()), sizes,
+                            strides)
+                            .getResult());
   op.erase();
 }
 

@@ -26,6 +26,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Transforms/DialectConversion.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -192,7 +193,12 @@ static void expandToBranches(ModuleOp module) {
   populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   arith::populateExpandBFloat16Patterns(patterns);
-  simplify(module, std::move(patterns));
+  // From the bottom up, or each branch would move all the ops that follow it.
+  (void)applyPatternsGreedily(
+      module, std::move(patterns),
+      GreedyRewriteConfig()
+          .enableConstantCSE(false)
+          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled));
 }
 
 LogicalResult fuse::lowerHostCode(ModuleOp module) {
