@@ -20,6 +20,8 @@ constexpr int64_t kBlockSize = 512;
 constexpr int64_t kBytesInFlight = 32 * 1024;
 /// Up to so many rows, each block of a row reduction has a multiprocessor.
 constexpr int64_t kFewRows = 128;
+/// With these, 32 threads read the partial sums of two blocks a multiprocessor.
+constexpr int64_t kTransposedLoads = 9;
 
 Rule::Rule(const Problem &problem, const Capabilities &chip,
            bool batchInvariant)
@@ -91,6 +93,14 @@ void Rule::spread(Schedule &schedule, int64_t numVectors,
       int64_t(llvm::alignDown(blockSize, chip.subgroupSize)) / threads, 1);
 }
 
+/// Widens the cluster until a block has at most `blockVectors`, if it can.
+void Rule::splitRow(Schedule &schedule, int64_t numVectors,
+                    int64_t blockVectors) const {
+  while (schedule.clusterSize < chip.maxClusterSize &&
+         numVectors > schedule.clusterSize * blockVectors)
+    schedule.clusterSize *= 2;
+}
+
 /// One vector a thread, in equal segments of the row.
 void Rule::planElementwise(Schedule &schedule, int64_t rows,
                            int64_t numVectors) const {
@@ -110,20 +120,25 @@ void Rule::planElementwise(Schedule &schedule, int64_t rows,
 
 void Rule::planRowReduction(Schedule &schedule, int64_t rows,
                             int64_t numVectors) const {
-  // Few rows spread over half of the multiprocessors; the rest are left for the
-  // next kernel to start on. Many rows split only to keep two blocks resident.
   bool isFew = rows <= kFewRows;
+  // Many rows split only so that two blocks stay resident.
   int64_t blockVectors =
       isFew ? kBlockSize * std::min<int64_t>(getVectorsIn(128, schedule), 4)
             : getVectorsIn(kBytesInFlight, schedule);
-  auto shouldSplit = [&](int64_t blocks) {
-    return numVectors > blocks * blockVectors ||
-           (numVectors > std::max(kBlockSize, blocks * 256) &&
-            4 * rows * blocks <= chip.multiprocessors);
-  };
-  while (schedule.clusterSize < chip.maxClusterSize &&
-         shouldSplit(schedule.clusterSize))
-    schedule.clusterSize *= 2;
+  splitRow(schedule, numVectors, blockVectors);
+  // Very few spread over the chip. Large blocks take only half of it, which
+  // leaves the next kernel room to start.
+  if (4 * rows <= chip.multiprocessors && numVectors > kBlockSize) {
+    int64_t blocks = std::min<int64_t>(
+        chip.maxClusterSize,
+        int64_t(llvm::bit_floor(uint64_t(chip.multiprocessors / rows))));
+    if (numVectors > blocks * kBlockSize)
+      blocks = std::min(blocks, chip.multiprocessors / 2 / rows);
+    while (2 * schedule.clusterSize <= blocks &&
+           numVectors > schedule.clusterSize * kBlockSize / 2)
+      schedule.clusterSize *= 2;
+  }
+  bool isOneWave = rows * numVectors <= getResidentThreads();
   numVectors = divideCeilSigned(numVectors, schedule.clusterSize);
   int64_t maxPerThread = std::min<int64_t>(getVectorsIn(128, schedule), 8);
   if (numVectors > kBlockSize * maxPerThread)
@@ -132,17 +147,22 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
   // Two vectors a thread keep enough loads in flight. A cluster's mail grows
   // with its threads, and peeling costs each thread the same, so those take more.
   int64_t perThread = numVectors <= 128 && schedule.clusterSize == 1 ? 1 : 2;
-  if ((isFew && schedule.clusterSize > 1) ||
-      (!isFew && (schedule.isPeeled() || schedule.vectorWidth < 4)))
+  if (isFew ? schedule.clusterSize > 1
+            : schedule.isPeeled() || schedule.vectorWidth < 4)
     perThread = 4;
   perThread = std::max(perThread, divideCeilSigned(numVectors, kBlockSize));
-  // A block that has a multiprocessor to itself should fill it.
+  // Blocks that all run at once should have as many threads as they can.
+  if (isOneWave && schedule.clusterSize == 1 && numVectors <= 2 * kBlockSize &&
+      (!isFew || numVectors > kBlockSize))
+    perThread = 1;
   if (isFew && perThread == 4 && numVectors > 3 * kBlockSize &&
       maxPerThread >= 4 && !schedule.isPeeled())
     perThread = 3;
   schedule.vectorsPerThread = std::min(perThread, maxPerThread);
   spread(schedule, numVectors,
-         schedule.clusterSize > 1 || isFew ? chip.subgroupSize : 128);
+         schedule.clusterSize > 1 || isFew ? chip.subgroupSize
+         : isOneWave                       ? 64
+                                           : kBlockSize / 2);
   schedule.loadsWeightsEarly =
       schedule.vectorsPerThread * schedule.vectorWidth * weightBytes <= 64;
 }
@@ -162,26 +182,28 @@ void Rule::planColumnSums(Schedule &schedule, int64_t rows,
   int64_t perThread = std::min(
       maxPerThread,
       divideCeilSigned(getVectorsIn(kBytesInFlight, schedule), threads));
+  // In a short loop, latency counts: one vector a thread, and the next row in
+  // registers. In a long one the next row waits in the cache.
+  bool fillsChip = rows * numVectors > chip.multiprocessors * kBlockSize / 2;
+  bool isShort = rows * numVectors <= getResidentThreads() &&
+                 numVectors <= threads * chip.maxClusterSize &&
+                 maxPerThread >= 2;
+  if (isShort)
+    perThread = 1;
+  int64_t blockVectors = fillsChip ? threads * perThread : threads / 2;
   if (!problem.reducesRows)
-    numVectors = std::min(numVectors, threads * perThread);
-  while (schedule.clusterSize < chip.maxClusterSize &&
-         numVectors > schedule.clusterSize * threads * perThread)
-    schedule.clusterSize *= 2;
+    numVectors = std::min(numVectors, blockVectors);
+  splitRow(schedule, numVectors, blockVectors);
   numVectors = divideCeilSigned(numVectors, schedule.clusterSize);
   if (numVectors > threads * maxPerThread)
     return planStreaming(schedule);
 
-  // In a short loop, latency counts: one vector a thread, and the next row in
-  // registers. In a long one the next row waits in the cache.
-  bool isShort = rows * numVectors <= getResidentThreads() &&
-                 numVectors <= threads && maxPerThread >= 2;
   schedule.vectorsPerThread =
-      std::max(isShort ? 1 : perThread, divideCeilSigned(numVectors, threads));
-  bool fillsChip = rows * numVectors > chip.multiprocessors * kBlockSize / 2;
+      std::max(perThread, divideCeilSigned(numVectors, threads));
   int64_t blockSize = isShort && fillsChip ? threads : threads / 2;
   spread(schedule, numVectors, blockSize);
   auto getOccupancy = [&] {
-    return isShort || schedule.getBlockSize() > threads / 2 ? 1 : 2;
+    return schedule.getBlockSize() > threads / 2 ? 1 : 2;
   };
   // Too few threads with this many vectors each leave the memory idle.
   if (!isShort && schedule.vectorsPerThread < maxPerThread &&
@@ -223,13 +245,18 @@ Schedule Rule::choose(int64_t width, Alignment alignment, int64_t rows,
     planRowReduction(schedule, rows, numVectors);
   else
     planElementwise(schedule, rows, numVectors);
-  schedule.warmsCache = chip.hasPrefetch && !schedule.isStreaming && width > 1;
+  // Narrow vectors ask for each line many times, which only a short kernel can
+  // afford.
+  schedule.warmsCache =
+      chip.hasPrefetch && !schedule.isStreaming &&
+      (width == fullWidth || rows * numVectors <= getResidentThreads());
   return schedule;
 }
 
 Schedule Rule::forExpectedLayout(int64_t rows, int64_t rowLength) const {
-  if (batchInvariant)
-    rows = kMany;
+  if (isTransposed())
+    return forTransposed(rowLength);
+  rows = batchInvariant ? kMany : std::max<int64_t>(rows, 1);
   int64_t wanted = fullWidth;
   // A small elementwise kernel lasts as long as one thread's arithmetic does.
   if (!problem.reducesRows && problem.columnSums.empty()) {
@@ -260,35 +287,41 @@ Schedule Rule::forAnyLayout(std::optional<int64_t> rowLength) const {
   return schedule;
 }
 
-/// Its main use is to add up partial column sums, of which one tile holds those
-/// of two blocks a multiprocessor. Eight rows fill a 32-byte sector.
-Schedule Rule::forTransposed() const {
+/// Its main use is to add up partial column sums, which one tile should hold.
+/// Eight rows fill a 32-byte sector.
+Schedule Rule::forTransposed(int64_t rowLength) const {
   int64_t rows = problem.getRows();
+  bool isWide = ShapedType::isDynamic(rows) || rows >= 2048;
   Schedule schedule;
   schedule.isTransposed = schedule.isStreaming = true;
-  schedule.rowsPerBlock = ShapedType::isDynamic(rows) || rows >= 2048 ? 16 : 8;
+  schedule.vectorsPerThread = std::min(kTransposedLoads, getVectorsIn(160, schedule));
   schedule.threadsPerRow = 32;
-  schedule.vectorsPerThread = std::min(
-      divideCeilSigned(2 * chip.multiprocessors, 32), getVectorsIn(160, schedule));
+  while (isWide && schedule.threadsPerRow > 4 &&
+         2 * rowLength <= schedule.threadsPerRow * kTransposedLoads)
+    schedule.threadsPerRow /= 2;
+  schedule.rowsPerBlock = !isWide ? 8 : schedule.threadsPerRow >= 16 ? 16 : 32;
   return schedule;
 }
 
 SmallVector<int64_t> Rule::getRowClasses(int64_t rowLength) const {
+  if (isTransposed())
+    return {};
   rowLength = std::max<int64_t>(rowLength, 1);
-  if (!problem.columnSums.empty()) {
-    int64_t width = forExpectedLayout(kMany, rowLength).vectorWidth;
-    int64_t numVectors = std::max<int64_t>(rowLength / width, 1);
-    return {chip.multiprocessors * kBlockSize / 2 / numVectors,
-            getResidentThreads() / numVectors};
-  }
+  int64_t numVectors = std::max<int64_t>(
+      rowLength / forExpectedLayout(kMany, rowLength).vectorWidth, 1);
+  int64_t oneWave = getResidentThreads() / numVectors;
+  if (!problem.columnSums.empty())
+    return {oneWave / 8, oneWave};
   if (problem.reducesRows)
     return {chip.multiprocessors / 16, chip.multiprocessors / 8,
-            std::min(chip.multiprocessors / 4, kFewRows - 1), kFewRows};
+            chip.multiprocessors / 4, kFewRows, oneWave};
   return {getResidentThreads() / 2 / rowLength,
           getResidentThreads() * 4 / rowLength};
 }
 
 SmallVector<int64_t> Rule::getLengthClasses() const {
+  if (isTransposed())
+    return {4 * kTransposedLoads, 8 * kTransposedLoads, 16 * kTransposedLoads};
   if (problem.reducesRows || !problem.columnSums.empty())
     return {32, 128, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536, 131072};
   if (problem.numOuterLoops > 0)

@@ -24,12 +24,11 @@ public:
   Schedule forShiftedInputs(int64_t rowLength) const;
   /// For any strides, and any row length if none is given.
   Schedule forAnyLayout(std::optional<int64_t> rowLength) const;
-  /// For rows that run across memory. It needs `isTransposed`.
-  Schedule forTransposed() const;
 
   /// Whether rows of this length can, and are long enough to, be peeled.
   bool canPeel(int64_t rowLength) const;
-  /// Whether the row runs across memory, as a column of a matrix does.
+  /// Whether the row runs across memory, as a column of a matrix does. Such a
+  /// problem's schedules take any layout.
   bool isTransposed() const;
 
   /// Stands for any size above the last class.
@@ -38,6 +37,9 @@ public:
 private:
   Schedule choose(int64_t width, Alignment alignment, int64_t rows,
                   int64_t rowLength) const;
+  Schedule forTransposed(int64_t rowLength) const;
+  void splitRow(Schedule &schedule, int64_t numVectors,
+                int64_t blockVectors) const;
   void spread(Schedule &schedule, int64_t numVectors, int64_t blockSize) const;
   void planElementwise(Schedule &schedule, int64_t rows,
                        int64_t numVectors) const;

@@ -18,7 +18,7 @@ static SmallVector<SizeClass> getClasses(int64_t size, ArrayRef<int64_t> ends) {
     return {{size, std::nullopt}};
   SmallVector<SizeClass> classes;
   for (int64_t end : ends)
-    if (end > 0)
+    if (end > (classes.empty() ? 0 : classes.back().size))
       classes.push_back({end, end});
   classes.push_back({Rule::kMany, std::nullopt});
   return classes;
@@ -102,11 +102,10 @@ SmallVector<Variant> fuse::chooseVariants(const Problem &problem,
     if (problem.sizes.back() != 1)
       variants.push_back(getCpuVariant(problem, kCpuWidth));
     variants.push_back(getCpuVariant(problem, 1));
-  } else if (rule.isTransposed()) {
-    variants.push_back({rule.forTransposed(), std::nullopt, std::nullopt});
   } else {
     addExpected(variants, problem, rule);
-    addUnexpected(variants, problem, rule);
+    if (!rule.isTransposed())
+      addUnexpected(variants, problem, rule);
   }
   assert(llvm::none_of(variants,
                        [&](const Variant &variant) {
