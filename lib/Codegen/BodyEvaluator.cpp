@@ -101,7 +101,8 @@ SmallVector<Value> BodyEvaluator::emit(Operation *op, int64_t width,
   // Lanes past the end hold zeros, and must not trap.
   if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
           arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>(op)) {
-    Value one = arith::ConstantOp::create(b, b.getOneAttr(operands[1].getType()));
+    Value one =
+        arith::ConstantOp::create(b, b.getOneAttr(operands[1].getType()));
     operands[1] = isLive.select(operands[1], one);
   }
   Operation *clone = b.clone(*op);

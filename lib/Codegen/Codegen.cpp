@@ -58,8 +58,9 @@ static void simplifyBody(RowwiseOp op) {
       nested.erase();
     } else if (auto sum = dyn_cast<ColumnSumOp>(nested); sum && hasOneRow) {
       ImplicitLocOpBuilder b(sum.getLoc(), sum);
-      rewriter.replaceOp(sum, arith::AddFOp::create(b, sum.getInput(),
-                                                    createZero(b, sum.getType())));
+      rewriter.replaceOp(sum,
+                         arith::AddFOp::create(b, sum.getInput(),
+                                               createZero(b, sum.getType())));
     }
   }
 }
@@ -117,7 +118,8 @@ LogicalResult fuse::convertRowwiseToGpu(ModuleOp module, const Target &target,
   KernelLibrary library(module, target, options.dependentLaunch);
   for (RowwiseOp op : ops)
     if (failed(checkOperands(op)) ||
-        failed(convert(op, getKernelStem(op), library, target, options, pinned)))
+        failed(
+            convert(op, getKernelStem(op), library, target, options, pinned)))
       return failure();
   return success();
 }

@@ -110,7 +110,8 @@ FailureOr<RowwiseOp> fuse::createFinishingOp(ImplicitLocOpBuilder &b,
   b.setInsertionPointToStart(body);
   IRMapping mapping;
   mapping.map(usedArguments, body->getArguments().drop_front(partials.size()));
-  for (auto [sum, partial] : llvm::zip(problem.columnSums, body->getArguments())) {
+  for (auto [sum, partial] :
+       llvm::zip(problem.columnSums, body->getArguments())) {
     Value total = RowReduceOp::create(b, ReductionKind::Add, partial);
     Value original = sum->getResult(0);
     if (total.getType() != original.getType())

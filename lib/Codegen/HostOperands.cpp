@@ -24,7 +24,8 @@ HostOperands::HostOperands(ImplicitLocOpBuilder &b, const Problem &problem)
     view.offset = Index(b, metadata.getConstifiedMixedOffset());
     if (std::optional<unsigned> partsDim = op.getPartsDim(operand))
       view.offset = view.offset + Index(b, strides[*partsDim]) * access.part;
-    Value address = memref::ExtractAlignedPointerAsIndexOp::create(b, view.buffer);
+    Value address =
+        memref::ExtractAlignedPointerAsIndexOp::create(b, view.buffer);
     view.origin = Index(b, address) / access.getElementBytes() + view.offset;
     for (std::optional<unsigned> dim : access.dims)
       view.strides.push_back(dim ? Index(b, strides[*dim]) : 0);

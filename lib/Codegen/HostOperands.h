@@ -1,4 +1,5 @@
-//===- HostOperands.h - An op's operands, as its launcher sees them -*- C++ -*-===//
+//===- HostOperands.h - An op's operands, as its launcher sees them -*- C++
+//-*-===//
 
 #ifndef FUSE_LIB_CODEGEN_HOSTOPERANDS_H
 #define FUSE_LIB_CODEGEN_HOSTOPERANDS_H

@@ -89,7 +89,8 @@ SmallVector<Value> KernelEmitter::loadRow(const Row &row,
                                           ArrayRef<PieceValues> pieces) {
   SmallVector<Value> bits;
   for (const PieceValues &values : pieces)
-    llvm::append_range(bits, memory.load(body.elementInputs, row, values.piece));
+    llvm::append_range(bits,
+                       memory.load(body.elementInputs, row, values.piece));
   llvm::append_range(bits, memory.load(body.scalarInputs, row, kWholeRow));
   return bits;
 }
@@ -174,12 +175,13 @@ void KernelEmitter::emitRow(RowState &state, ValueRange bits) {
       continue;
     SmallVector<Value> accumulators = reducer.start(pass.reductions);
     if (schedule.isStreaming) {
-      accumulators =
-          RowTiling(frame, memory, state.row)
-              .stream(accumulators, [&](ArrayRef<Piece> tile, ValueRange sofar) {
-                SmallVector<PieceValues> pieces = withoutValues(tile);
-                return emitPass(pass, state, pieces, sofar);
-              });
+      accumulators = RowTiling(frame, memory, state.row)
+                         .stream(accumulators,
+                                 [&](ArrayRef<Piece> tile, ValueRange sofar) {
+                                   SmallVector<PieceValues> pieces =
+                                       withoutValues(tile);
+                                   return emitPass(pass, state, pieces, sofar);
+                                 });
     } else {
       accumulators = emitPass(pass, state, state.pieces, accumulators);
     }
@@ -188,9 +190,9 @@ void KernelEmitter::emitRow(RowState &state, ValueRange bits) {
 
     if (round == 0 && !schedule.isPersistent())
       reducer.joinCluster();
-    for (auto [reduction, value] :
-         llvm::zip(pass.reductions, reducer.finish(pass.reductions, accumulators,
-                                                   int64_t(round), state.turn)))
+    for (auto [reduction, value] : llvm::zip(
+             pass.reductions, reducer.finish(pass.reductions, accumulators,
+                                             int64_t(round), state.turn)))
       state.evaluator.setScalar(reduction->getResult(0), value);
     if (savesRegisters)
       for (PieceValues &piece : state.pieces)
@@ -199,14 +201,16 @@ void KernelEmitter::emitRow(RowState &state, ValueRange bits) {
 
   SmallVector<Value> results;
   for (unsigned output : body.scalarOutputs)
-    results.push_back(state.evaluator.getScalar(problem.accesses[output].value));
+    results.push_back(
+        state.evaluator.getScalar(problem.accesses[output].value));
   memory.store(body.scalarOutputs, results, state.row,
                {0, 1, (frame.lane == 0) & (frame.blockInGroup == 0)});
 }
 
 /// The loop carries the turn, the column sums and, if it is pipelined, the bits
 /// of the next row.
-void KernelEmitter::emitRowLoop(const Row &first, ArrayRef<PieceValues> pieces) {
+void KernelEmitter::emitRowLoop(const Row &first,
+                                ArrayRef<PieceValues> pieces) {
   SmallVector<Value> initial = {Index(0).materialize(b)};
   for (const PartialSums &partial : partials)
     for (const PieceValues &values : pieces)
@@ -230,9 +234,8 @@ void KernelEmitter::emitRowLoop(const Row &first, ArrayRef<PieceValues> pieces) 
     Row row = memory.locateRow(index);
     if (schedule.rowsPerBlock == 1)
       row.isLive = true;
-    SmallVector<Value> bits =
-        loadRow(schedule.isPipelined ? memory.locateRow(index + step) : row,
-                pieces);
+    SmallVector<Value> bits = loadRow(
+        schedule.isPipelined ? memory.locateRow(index + step) : row, pieces);
     if (schedule.prefetchDistance > 0)
       prefetch(body.elementInputs,
                memory.locateRow(index + step * schedule.prefetchDistance),
@@ -241,8 +244,8 @@ void KernelEmitter::emitRowLoop(const Row &first, ArrayRef<PieceValues> pieces) 
     RowState state{row, Index(b, carried.front()),
                    BodyEvaluator(frame, body.varying, row.isLive), withWeights,
                    carried.slice(1, numSums)};
-    emitRow(state,
-            schedule.isPipelined ? carried.drop_front(1 + numSums) : ValueRange(bits));
+    emitRow(state, schedule.isPipelined ? carried.drop_front(1 + numSums)
+                                        : ValueRange(bits));
 
     SmallVector<Value> next = {(state.turn + 1).materialize(b)};
     llvm::append_range(next, state.sums);
@@ -286,8 +289,8 @@ void KernelEmitter::emit(bool dependentLaunch) {
   SmallVector<Value> bits = loadRow(row, pieces);
   if (schedule.loadsWeightsEarly && !schedule.isStreaming)
     loadInputs(body.sharedInputs, row, pieces);
-  RowState state{row, 0, BodyEvaluator(frame, body.varying, row.isLive), pieces,
-                 {}};
+  RowState state{
+      row, 0, BodyEvaluator(frame, body.varying, row.isLive), pieces, {}};
   emitRow(state, bits);
 }
 

@@ -37,9 +37,8 @@ static gpu::GPUFuncOp createFunction(ImplicitLocOpBuilder &b, StringRef name,
 KernelFrame::KernelFrame(gpu::GPUModuleOp module, const Problem &problem,
                          const Schedule &schedule, const Target &target)
     : problem(problem), schedule(schedule), target(target),
-      plan(problem, schedule),
-      b(ImplicitLocOpBuilder::atBlockEnd(problem.op->getLoc(),
-                                         module.getBody())) {
+      plan(problem, schedule), b(ImplicitLocOpBuilder::atBlockEnd(
+                                   problem.op->getLoc(), module.getBody())) {
   kernel.function = createFunction(b, module.getName(), schedule);
 
   for (auto [loop, size] : llvm::enumerate(problem.sizes))

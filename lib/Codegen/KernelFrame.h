@@ -1,4 +1,5 @@
-//===- KernelFrame.h - A kernel's arguments and a thread's place -*- C++ -*-===//
+//===- KernelFrame.h - A kernel's arguments and a thread's place -*- C++
+//-*-===//
 
 #ifndef FUSE_LIB_CODEGEN_KERNELFRAME_H
 #define FUSE_LIB_CODEGEN_KERNELFRAME_H

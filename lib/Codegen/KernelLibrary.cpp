@@ -50,14 +50,15 @@ static std::vector<intptr_t> describe(const Problem &problem) {
 
 const Kernel &KernelLibrary::get(const Problem &problem,
                                  const Schedule &schedule, StringRef stem) {
-  auto [entry, isNew] = kernels.try_emplace({describe(problem), schedule.str()});
+  auto [entry, isNew] =
+      kernels.try_emplace({describe(problem), schedule.str()});
   if (!isNew)
     return entry->second;
 
   OpBuilder builder(problem.op->getContext());
-  auto module = gpu::GPUModuleOp::create(
-      builder, problem.op->getLoc(),
-      (stem + "_" + Twine(kernels.size() - 1)).str());
+  auto module =
+      gpu::GPUModuleOp::create(builder, problem.op->getLoc(),
+                               (stem + "_" + Twine(kernels.size() - 1)).str());
   symbols.insert(module);
   symbols.getOp()->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
                            builder.getUnitAttr());

@@ -1,4 +1,5 @@
-//===- KernelLibrary.h - The kernels of a module, each emitted once -*- C++ -*-===//
+//===- KernelLibrary.h - The kernels of a module, each emitted once -*- C++
+//-*-===//
 
 #ifndef FUSE_LIB_CODEGEN_KERNELLIBRARY_H
 #define FUSE_LIB_CODEGEN_KERNELLIBRARY_H
@@ -15,7 +16,8 @@ public:
   KernelLibrary(ModuleOp module, const Target &target, bool dependentLaunch)
       : symbols(module), target(target), dependentLaunch(dependentLaunch) {}
 
-  /// The kernel for a problem like this one. A new kernel is named after `stem`.
+  /// The kernel for a problem like this one. A new kernel is named after
+  /// `stem`.
   const Kernel &get(const Problem &problem, const Schedule &schedule,
                     StringRef stem);
 

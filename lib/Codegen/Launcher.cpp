@@ -43,11 +43,11 @@ void Launcher::allocatePartials(ArrayRef<Variant> variants) {
   }
   Value size = (rows * operands.getRowLength()).materialize(b);
   for (ColumnSumOp sum : problem.columnSums)
-    partials.push_back(options.allocate(
-        b,
-        MemRefType::get({ShapedType::kDynamic},
-                        getAccumulatorType(sum.getType())),
-        size));
+    partials.push_back(
+        options.allocate(b,
+                         MemRefType::get({ShapedType::kDynamic},
+                                         getAccumulatorType(sum.getType())),
+                         size));
 }
 
 Index Launcher::launchVariant(const Schedule &schedule) {
@@ -62,7 +62,8 @@ Index Launcher::launchVariant(const Schedule &schedule) {
       target.getCapabilities().subgroupSize > 1) {
     auto name = SymbolRefAttr::get(function.getNameAttr(),
                                    {SymbolRefAttr::get(function)});
-    resident = Index(b, options.getResidentBlocks(b, name, schedule.blockLimit));
+    resident =
+        Index(b, options.getResidentBlocks(b, name, schedule.blockLimit));
   }
   Index groups = getGroups(schedule, resident);
   Index blocks =
@@ -77,7 +78,8 @@ Index Launcher::launchVariant(const Schedule &schedule) {
                             : values.getArgument(argument));
   Value one = Index(1).materialize(b);
   gpu::KernelDim3 grid{blocks.materialize(b), one, one};
-  gpu::KernelDim3 block{Index(schedule.getBlockSize()).materialize(b), one, one};
+  gpu::KernelDim3 block{Index(schedule.getBlockSize()).materialize(b), one,
+                        one};
   std::optional<gpu::KernelDim3> cluster;
   if (schedule.clusterSize > 1)
     cluster = {Index(schedule.clusterSize).materialize(b), one, one};
@@ -93,7 +95,8 @@ static Index choose(ImplicitLocOpBuilder &b, const Condition &condition,
                     function_ref<Index()> onTrue,
                     function_ref<Index()> onFalse) {
   auto yield = [&](function_ref<Index()> side) {
-    return [&b, side]() -> SmallVector<Value> { return {side().materialize(b)}; };
+    return
+        [&b, side]() -> SmallVector<Value> { return {side().materialize(b)}; };
   };
   return Index(
       b, condition.branch(b.getIndexType(), yield(onTrue), yield(onFalse))[0]);

@@ -1,4 +1,5 @@
-//===- Launcher.h - Host code that picks a variant and launches it -*- C++ -*-===//
+//===- Launcher.h - Host code that picks a variant and launches it -*- C++
+//-*-===//
 
 #ifndef FUSE_LIB_CODEGEN_LAUNCHER_H
 #define FUSE_LIB_CODEGEN_LAUNCHER_H

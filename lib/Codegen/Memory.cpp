@@ -87,8 +87,8 @@ Row Memory::locateRow(const Index &row) {
   unsigned numOuter = frame.problem.numOuterLoops;
   Row located{row < frame.rows, {}};
   for (ArrayRef<Index> ofAccess : strides)
-    located.offsets.push_back(linearize(
-        row, ArrayRef(frame.sizes).take_front(numOuter), ofAccess));
+    located.offsets.push_back(
+        linearize(row, ArrayRef(frame.sizes).take_front(numOuter), ofAccess));
   return located;
 }
 
@@ -191,8 +191,8 @@ Value Memory::loadBits(unsigned access, const Row &row, const Piece &piece) {
   return fromElements(b, parts);
 }
 
-/// A barrel shifter: one round of selects for each bit of the distance in words,
-/// then a funnel shift for the bytes that remain.
+/// A barrel shifter: one round of selects for each bit of the distance in
+/// words, then a funnel shift for the bytes that remain.
 Value Memory::shiftIntoPlace(unsigned access, const Row &row,
                              const Piece &piece, Value loaded) {
   int64_t elementBytes = frame.problem.accesses[access].getElementBytes();
@@ -300,9 +300,9 @@ void Memory::store(ArrayRef<unsigned> outputs, ArrayRef<Value> values,
             b, stored, getStored(frame.plan.partners[access]), mask);
       }
       Value pointer = getPointer(access, getOffset(access, row, piece.column));
-      LLVM::StoreOp::create(b, reinterpret(b, stored, getBitsType(access, piece)),
-                            pointer,
-                            getAlignmentBytes(access, getWidth(stored)));
+      LLVM::StoreOp::create(
+          b, reinterpret(b, stored, getBitsType(access, piece)), pointer,
+          getAlignmentBytes(access, getWidth(stored)));
     }
   });
 }

@@ -51,8 +51,8 @@ void PartialSums::update(const Piece &piece, const Index &turn,
 
 void PartialSums::write(ArrayRef<Piece> pieces, ArrayRef<Value> sums) {
   if (getPartialRowsPerGroup(frame.schedule) < frame.schedule.rowsPerBlock)
-    return writeThroughSharedMemory(sums.take_front(
-        frame.schedule.vectorsPerThread));
+    return writeThroughSharedMemory(
+        sums.take_front(frame.schedule.vectorsPerThread));
   for (size_t i = 0; i < pieces.size(); ++i)
     pieces[i].isInRow.guard([&] { store(pieces[i], sums[i]); });
 }

@@ -42,7 +42,8 @@ RowPasses::RowPasses(const Problem &problem, const Schedule &schedule,
   }
   for (ColumnSumOp sum : problem.columnSums)
     results.push_back(sum.getInput());
-  DenseSet<Value> needed = getSources(body, results, [](Value) { return true; });
+  DenseSet<Value> needed =
+      getSources(body, results, [](Value) { return true; });
 
   // The first pass that can compute each value.
   DenseMap<Value, size_t> firstPass;

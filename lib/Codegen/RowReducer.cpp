@@ -43,7 +43,8 @@ static Value combineAsTree(ImplicitLocOpBuilder &b, ReductionKind kind,
     return values.front();
   size_t half = values.size() / 2;
   Value left = combineAsTree(b, kind, values.take_front(half));
-  return combine(b, kind, left, combineAsTree(b, kind, values.drop_front(half)));
+  return combine(b, kind, left,
+                 combineAsTree(b, kind, values.drop_front(half)));
 }
 
 RowReducer::RowReducer(KernelFrame &frame, int64_t numRounds)
@@ -72,8 +73,8 @@ void RowReducer::joinCluster() {
     frame.target.clusterWait(b);
 }
 
-/// Each reduction has two accumulators: one for vectors, one for the elements at
-/// the ends of the row. On a CPU the first is a whole vector; on a GPU two
+/// Each reduction has two accumulators: one for vectors, one for the elements
+/// at the ends of the row. On a CPU the first is a whole vector; on a GPU two
 /// chains hide most of the latency at the cost of one register.
 SmallVector<Value> RowReducer::start(ArrayRef<RowReduceOp> reductions) {
   bool isCpu = frame.target.getCapabilities().subgroupSize == 1;
@@ -195,7 +196,8 @@ void RowReducer::reduceAcrossSubgroups(ArrayRef<RowReduceOp> reductions,
         frame.target.sendMail(b, value, toI32(laneInSubgroup), memory, slot,
                               mailboxes, box);
     });
-    frame.target.awaitMail(b, mailboxes, box, toI32(wrap(turn / numBuffers, 2)));
+    frame.target.awaitMail(b, mailboxes, box,
+                           toI32(wrap(turn / numBuffers, 2)));
   }
 
   for (size_t i = 0; i < values.size(); ++i)

@@ -50,8 +50,8 @@ SmallVector<Piece> RowTiling::getResidentPieces() const {
   for (int64_t start = 0; start < maxEdgeLength;
        start += schedule.threadsPerRow) {
     Index position = frame.lane + start;
-    pieces.push_back(getEdge(position, (position < edgeLength) &
-                                           (frame.blockInGroup == 0)));
+    pieces.push_back(
+        getEdge(position, (position < edgeLength) & (frame.blockInGroup == 0)));
   }
   return pieces;
 }
@@ -76,10 +76,9 @@ SmallVector<Value> RowTiling::stream(
       });
   if (maxEdgeLength == 0 || edgeLength.getConstant() == 0)
     return carried;
-  return emitLoop(frame.b, frame.lane,
-                  (frame.blockInGroup == 0).select(edgeLength, 0),
-                  schedule.threadsPerRow, carried,
-                  [&](Index position, ValueRange values) {
-                    return body(getEdge(position, true), values);
-                  });
+  return emitLoop(
+      frame.b, frame.lane, (frame.blockInGroup == 0).select(edgeLength, 0),
+      schedule.threadsPerRow, carried, [&](Index position, ValueRange values) {
+        return body(getEdge(position, true), values);
+      });
 }

@@ -70,10 +70,10 @@ static void followLeader(AccessPlan &plan, const Problem &problem,
   for (auto [i, access] : llvm::enumerate(problem.accesses)) {
     if (plan.transfers[i] != Transfer::Vector || plan.leader == i)
       continue;
-    bool isInStep = plan.leader && problem.isPerElement(access) &&
-                    areInStep(access.expected,
-                              problem.accesses[*plan.leader].expected,
-                              getAlignment(access, schedule.vectorWidth));
+    bool isInStep =
+        plan.leader && problem.isPerElement(access) &&
+        areInStep(access.expected, problem.accesses[*plan.leader].expected,
+                  getAlignment(access, schedule.vectorWidth));
     if (access.isOutput && !isInStep)
       plan.transfers[i] = Transfer::Elements;
     if (!access.isOutput &&

@@ -44,7 +44,8 @@ constexpr int64_t kMaxAccessBytes = 16;
 /// The alignment, in elements, of a vector of `width` elements of `access`.
 int64_t getAlignment(const Access &access, int64_t width);
 
-/// Whether, in the expected layout, every vector of `width` elements is aligned.
+/// Whether, in the expected layout, every vector of `width` elements is
+/// aligned.
 bool expectsAlignedVectors(const Problem &problem, int64_t width);
 
 } // namespace mlir::fuse

@@ -189,10 +189,8 @@ Problem Problem::flatten() const {
   flat.loops = {std::nullopt};
   flat.sizes = {product(sizes)};
   flat.numOuterLoops = 0;
-  flat.innerFactor =
-      product(llvm::filter_to_vector(sizes, [](int64_t size) {
-        return ShapedType::isStatic(size);
-      }));
+  flat.innerFactor = product(llvm::filter_to_vector(
+      sizes, [](int64_t size) { return ShapedType::isStatic(size); }));
   for (Access &access : flat.accesses) {
     access.variesAlongRow |= std::exchange(access.variesByRow, false);
     access.dims = {std::nullopt};

@@ -76,8 +76,8 @@ int64_t Rule::getVectorsIn(int64_t bytes, const Schedule &schedule) const {
   return std::max<int64_t>(bytes / vectorBytes, 1);
 }
 
-/// Gives `numVectors` to threads, `vectorsPerThread` each, and puts as many rows
-/// in a block as fit in `blockSize`.
+/// Gives `numVectors` to threads, `vectorsPerThread` each, and puts as many
+/// rows in a block as fit in `blockSize`.
 void Rule::spread(Schedule &schedule, int64_t numVectors,
                   int64_t blockSize) const {
   int64_t threads = divideCeilSigned(numVectors, schedule.vectorsPerThread);
@@ -145,7 +145,8 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
     return planStreaming(schedule);
 
   // Two vectors a thread keep enough loads in flight. A cluster's mail grows
-  // with its threads, and peeling costs each thread the same, so those take more.
+  // with its threads, and peeling costs each thread the same, so those take
+  // more.
   int64_t perThread = numVectors <= 128 && schedule.clusterSize == 1 ? 1 : 2;
   if (isFew ? schedule.clusterSize > 1
             : schedule.isPeeled() || schedule.vectorWidth < 4)
@@ -217,8 +218,8 @@ void Rule::planColumnSums(Schedule &schedule, int64_t rows,
   schedule.occupancy = getOccupancy();
   schedule.blockLimit = int64_t(llvm::alignDown(
       schedule.occupancy * chip.multiprocessors, schedule.clusterSize));
-  schedule.isPipelined = 
-      isShort || (!chip.hasPrefetch && schedule.vectorsPerThread < maxPerThread);
+  schedule.isPipelined = isShort || (!chip.hasPrefetch &&
+                                     schedule.vectorsPerThread < maxPerThread);
   schedule.prefetchDistance = !isShort && chip.hasPrefetch ? 1 : 0;
   schedule.loadsWeightsEarly = true;
 }
@@ -238,7 +239,7 @@ Schedule Rule::choose(int64_t width, Alignment alignment, int64_t rows,
   Schedule schedule;
   schedule.vectorWidth = width;
   schedule.alignment = alignment;
-  int64_t numVectors = std::max<int64_t>(rowLength / width, 1);
+  int64_t numVectors = std::clamp<int64_t>(rowLength / width, 1, kMany);
   if (!problem.columnSums.empty())
     planColumnSums(schedule, rows, numVectors);
   else if (problem.reducesRows)
@@ -256,11 +257,11 @@ Schedule Rule::choose(int64_t width, Alignment alignment, int64_t rows,
 Schedule Rule::forExpectedLayout(int64_t rows, int64_t rowLength) const {
   if (isTransposed())
     return forTransposed(rowLength);
-  rows = batchInvariant ? kMany : std::max<int64_t>(rows, 1);
+  rows = batchInvariant ? kMany : std::clamp<int64_t>(rows, 1, kMany);
   int64_t wanted = fullWidth;
   // A small elementwise kernel lasts as long as one thread's arithmetic does.
   if (!problem.reducesRows && problem.columnSums.empty()) {
-    int64_t elements = std::min(rows, kMany) * std::min(rowLength, kMany);
+    int64_t elements = rows * std::min(rowLength, kMany);
     if (elements <= getResidentThreads() / 2)
       wanted = std::max<int64_t>(fullWidth / 4, 1);
     else if (elements <= getResidentThreads() * 4)
@@ -294,7 +295,8 @@ Schedule Rule::forTransposed(int64_t rowLength) const {
   bool isWide = ShapedType::isDynamic(rows) || rows >= 2048;
   Schedule schedule;
   schedule.isTransposed = schedule.isStreaming = true;
-  schedule.vectorsPerThread = std::min(kTransposedLoads, getVectorsIn(160, schedule));
+  schedule.vectorsPerThread =
+      std::min(kTransposedLoads, getVectorsIn(160, schedule));
   schedule.threadsPerRow = 32;
   while (isWide && schedule.threadsPerRow > 4 &&
          2 * rowLength <= schedule.threadsPerRow * kTransposedLoads)

@@ -70,7 +70,8 @@ std::string Schedule::str() const {
   SmallVector<std::string> pairs;
   for (const NumberField &field : kNumbers)
     if (this->*field.member != field.min)
-      pairs.push_back(llvm::formatv("{0}:{1}", field.name, this->*field.member));
+      pairs.push_back(
+          llvm::formatv("{0}:{1}", field.name, this->*field.member));
   pairs.push_back(("align:" + kAlignments[unsigned(alignment)]).str());
   for (const FlagField &field : kFlags)
     if (this->*field.member)

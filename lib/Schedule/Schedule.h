@@ -33,7 +33,8 @@ struct Schedule {
   int64_t clusterSize = 1;
   /// If not 0, at most so many blocks are launched, and they loop over rows.
   int64_t blockLimit = 0;
-  /// Blocks that must fit on one multiprocessor, or 0 for the compiler's choice.
+  /// Blocks that must fit on one multiprocessor, or 0 for the compiler's
+  /// choice.
   int64_t occupancy = 0;
   /// In the loop over rows, how many turns ahead to ask the cache for a row.
   int64_t prefetchDistance = 0;

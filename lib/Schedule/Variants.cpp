@@ -34,8 +34,8 @@ static void append(SmallVectorImpl<Variant> &variants, const Variant &variant) {
   variants.push_back(variant);
 }
 
-/// Classes of rows are not multiplied by classes of lengths: a kernel that knows
-/// neither is tuned for many rows.
+/// Classes of rows are not multiplied by classes of lengths: a kernel that
+/// knows neither is tuned for many rows.
 static void addExpected(SmallVectorImpl<Variant> &variants,
                         const Problem &problem, const Rule &rule) {
   int64_t rowLength = problem.getRowLength();

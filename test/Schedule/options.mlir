@@ -1,6 +1,6 @@
-// Row counts choose among five schedules, unless the bits must not depend on them.
+// Row counts choose among four schedules, unless the bits must not depend on them.
 // RUN: fuse-opt %s --fuse-to-gpu=target=sm_90 | FileCheck %s --check-prefix=BY-ROWS
-// BY-ROWS-COUNT-5: fuse.schedule = "vector:8,{{.*}}align:aligned
+// BY-ROWS-COUNT-4: fuse.schedule = "vector:8,{{.*}}align:aligned
 // BY-ROWS-NOT: fuse.schedule = "vector:8,{{.*}}align:aligned
 
 // RUN: fuse-opt %s --fuse-to-gpu='target=sm_90 batch-invariant' | FileCheck %s --check-prefix=INVARIANT

@@ -2,7 +2,7 @@
 // RUN: fuse-opt %s --split-input-file --fuse-to-gpu=target=sm_80 | FileCheck %s --check-prefixes=CHECK,PLAIN
 
 // CHECK-LABEL: func @narrow_rows_share_a_block
-// CHECK: fuse.schedule = "vector:8,threads:16,rows:8,align:aligned
+// CHECK: fuse.schedule = "vector:8,threads:16,rows:16,align:aligned
 #element = affine_map<(r, c) -> (r, c)>
 func.func @narrow_rows_share_a_block(%x: tensor<100000x128xbf16>) -> tensor<100000x128xbf16> {
   %0 = fuse.rowwise row_rank = 1 maps = [#element, #element]
