@@ -33,8 +33,7 @@ target_precompile_headers(FusePrecompiled PRIVATE
 # A library of all the sources under `directory`.
 function(fuse_add_library name directory)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
-  add_library(${name} OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp
-              ${sources})
+  add_library(${name} OBJECT ${sources})
   target_link_libraries(${name} PRIVATE FuseBuildFlags)
   target_precompile_headers(${name} REUSE_FROM FusePrecompiled)
   add_dependencies(${name} FuseGenerated)

@@ -28,6 +28,10 @@ target_include_directories(Fuse
   INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(Fuse PRIVATE ${transforms} ${compiler} FuseTools
                       "$<LINK_LIBRARY:WHOLE_ARCHIVE,FuseRuntime>")
+# A sanitizer's symbols come from the program.
+if(NOT FUSE_SANITIZE AND NOT FUSE_BUILD_FUZZERS)
+  target_link_options(Fuse PRIVATE LINKER:--no-undefined)
+endif()
 if(FUSE_SELF_CONTAINED)
   include(FuseSelfContained)
   fuse_link_self_contained(Fuse)
