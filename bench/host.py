@@ -45,9 +45,11 @@ class HostCost:
 
     def measure(self, device: str) -> Iterator[Row]:
         x, weight = _make_inputs(device)
+        no_rows = x[:0]
         calls = {
             "fuse": lambda: fused.rms_norm(x, weight, 1e-6),
             "eager": lambda: F.rms_norm(x, (4096,), weight, 1e-6),
+            "without_launch": lambda: fused.rms_norm(no_rows, weight, 1e-6),
             "allocation": lambda: torch.empty_like(x),
         }
         rounds = [[_host_microseconds(c, device, 200) for c in calls.values()] for _ in range(41)]

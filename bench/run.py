@@ -10,7 +10,8 @@ Suites:
 
 Each kernel is checked against float64, then timed as the median replay of a CUDA graph of
 back-to-back launches on rotating inputs. `copy` is a plain kernel that moves the same bytes.
-Compiling happens in parallel processes. Timing happens in one at a time, while the rest wait.
+Compiling happens in parallel processes, in which Inductor's autotuning measurements take turns.
+Timing happens in one process at a time, while the rest wait.
 """
 
 import argparse
@@ -24,6 +25,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import cases
 import contenders
@@ -64,11 +66,27 @@ def _record(path: Path, suite: str, row: Row) -> None:
         print(f"{row.case} {row.contender}: {row.note}", file=sys.stderr, flush=True)
 
 
-def _work(jobs: Sequence[Job], device: str, results: Path, lock_path: str) -> None:
+def _autotune_alone(lock_path: Path) -> None:
+    """Has Inductor time its candidates in one process at a time, or it would choose by noise."""
+    from torch._inductor.runtime.benchmarking import benchmarker
+
+    benchmark = benchmarker.benchmark_gpu
+
+    def benchmark_alone(*arguments: Any, **keywords: Any) -> Any:
+        with lock_path.open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return benchmark(*arguments, **keywords)
+
+    vars(benchmarker)["benchmark_gpu"] = benchmark_alone
+
+
+def _work(jobs: Sequence[Job], device: str, results: Path, locks: Path) -> None:
     def fail(suite: str, task: Task, error: Exception) -> None:
         _record(results, suite, Row(str(task), "fuse", None, describe_failure(error)))
 
-    with open(lock_path) as lock:
+    if device != "cpu":
+        _autotune_alone(locks / "autotuning")
+    with (locks / "timing").open("w+") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         ready = []
         for suite, task in jobs:
@@ -104,9 +122,9 @@ def run_jobs(jobs: Sequence[Job], device: str, processes: int, results: Path) ->
 
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     context = multiprocessing.get_context("spawn")
-    with tempfile.NamedTemporaryFile() as lock:
+    with tempfile.TemporaryDirectory() as locks:
         workers = [
-            context.Process(target=_work, args=(share, device, results, lock.name))
+            context.Process(target=_work, args=(share, device, results, Path(locks)))
             for share in shares
         ]
         for worker in workers:

@@ -34,7 +34,7 @@ def check_rank(rank, rendezvous):
     config.load_config(QUICK_INDUCTOR)
     dist.init_process_group("gloo", f"file://{rendezvous}", rank=rank, world_size=2)
     mesh = init_device_mesh("cpu", (2,))
-    reference, batch = PlainBlock(), torch.randn(2, 5, 64)
+    reference, batch = PlainBlock(), torch.randn(2, 5, 64, requires_grad=True)
     reference(batch).square().mean().backward()
 
     for is_sharded in (False, True):
