@@ -124,7 +124,7 @@ static Lifted liftReduction(const LiftedBody &body, OpResult result,
         "or a sum over the outermost, are supported",
         *outermostDim));
   if (numLoops > 1 && llvm::all_of(order, isReduced) &&
-      estimateProduct(loopSizes) > kMaxWholeReduction)
+      estimateProduct(loopSizes, /*dynamicSize=*/4096) > kMaxWholeReduction)
     return decline("it reduces a large tensor to one number, and so has one "
                    "row; reduce along the rows first");
 

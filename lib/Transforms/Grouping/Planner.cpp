@@ -59,8 +59,7 @@ static SmallVector<Vertex *> tryPlan(Plan &plan, Vertex &root,
   std::optional<Trace> shortest = trace(plan, root, {});
   if (!shortest) {
     remarks.notFused(root.getOp()->getLoc(),
-                     "it fits no kernel: a loop indexes no tensor, or it has "
-                     "too many operands");
+                     "it needs more operands than a kernel may have");
     return plan.graph.keep(root);
   }
   if (!root.whyBoundary.empty())

@@ -75,6 +75,8 @@ bool Space::setPartsLoop(Loop loop) {
 void Space::split(Loop loop, ArrayRef<Size> shape) {
   if (loop == partsLoop)
     return;
+  if (!isKnown(sizes[loop]))
+    factorizations.emplace_back(sizes[loop], shape);
   Loops factors = createLoops(shape);
   auto replaceIn = [&](Loops &loops) {
     if (auto *found = llvm::find(loops, loop); found != loops.end())
@@ -83,6 +85,19 @@ void Space::split(Loop loop, ArrayRef<Size> shape) {
   llvm::for_each(layout, replaceIn);
   replaceIn(outermost);
   replaceIn(innermost);
+}
+
+bool Space::spans(ArrayRef<Loop> loops, ArrayRef<Size> shape) const {
+  auto factorize = [&](Shape product) {
+    for (const auto &[size, factors] : factorizations)
+      for (size_t i : llvm::seq(product.size()))
+        if (product[i] == size) {
+          product[i] = 1;
+          product.append(factors);
+        }
+    return product;
+  };
+  return haveEqualProducts(factorize(getSizes(loops)), factorize(Shape(shape)));
 }
 
 bool Space::isWhole(ArrayRef<Index> access, ArrayRef<Size> shape) const {
@@ -144,6 +159,15 @@ bool Space::takeInnermost(Index &flat, ArrayRef<Size> shape, bool maySplit,
     taken.step = std::exchange(flat.step, 1);
     size /= taken.step;
   }
+
+  if (!isKnown(size))
+    for (size_t length = 2; length <= flat.loops.size(); ++length)
+      if (ArrayRef last = ArrayRef(flat.loops).take_back(length);
+          spans(last, size)) {
+        taken.loops.assign(last);
+        flat.loops.pop_back_n(length);
+        return true;
+      }
 
   while (size != 1) {
     if (flat.loops.empty())

@@ -59,6 +59,8 @@ public:
   /// Once only, and for a loop of the result.
   bool setPartsLoop(Loop loop);
 
+  /// Whether `loops` together certainly count as far as `shape` has elements.
+  bool spans(ArrayRef<Loop> loops, ArrayRef<Size> shape) const;
   /// Whether `access` visits each element of a tensor of `shape`.
   bool isWhole(ArrayRef<Index> access, ArrayRef<Size> shape) const;
 
@@ -82,6 +84,8 @@ private:
                      Index &taken);
 
   Shape sizes;
+  /// Each dynamic size that has been split, and its factors, oldest first.
+  SmallVector<std::pair<Size, Shape>, 0> factorizations;
   Layout layout;
   Loops outermost, innermost;
   std::optional<Loop> partsLoop;

@@ -65,7 +65,7 @@ private:
   Outcome cut(Vertex *vertex, std::string reason);
   Outcome cutAfterReduction(unsigned id);
   Outcome checkLimits(const Vertex &last);
-  bool isComplete() const;
+  Outcome finish();
 
   Graph &graph;
   ArrayRef<Vertex *> results;
@@ -176,7 +176,7 @@ Outcome Attempt::placeResult(Vertex &vertex) {
       ArrayRef<Loop> loops = vertex.reducedBy == Node::ColumnSum
                                  ? ArrayRef(order).take_back(count)
                                  : ArrayRef(order).take_front(count);
-      if (!haveEqualProducts(trace.space.getSizes(loops), shape))
+      if (!trace.space.spans(loops, shape))
         continue;
       if (auto access = trace.space.unflatten({Loops(loops)}, shape, true))
         return addOutput(vertex, getLayout(*access));
@@ -267,11 +267,10 @@ Outcome Attempt::visitReduction(unsigned id) {
     return Outcome::Retry;
 
   const Loops &row = isColumnSum ? kept : reduced;
-  bool fits =
-      !row.empty() && row.back() == order.back() &&
-      (trace.row.empty() || trace.row == row) &&
-      !(isColumnSum && origins[id].isSpread) &&
-      haveEqualProducts(trace.space.getSizes(reduced), vertex.reducedSizes);
+  bool fits = !row.empty() && row.back() == order.back() &&
+              (trace.row.empty() || trace.row == row) &&
+              !(isColumnSum && origins[id].isSpread) &&
+              trace.space.spans(reduced, vertex.reducedSizes);
   std::optional<Access> inner;
   if (fits)
     inner = trace.space.unflatten({reduced}, vertex.reducedSizes, true);
@@ -372,8 +371,8 @@ Outcome Attempt::checkLimits(const Vertex &last) {
   return Outcome::Retry;
 }
 
-/// Whether the trace makes a valid op.
-bool Attempt::isComplete() const {
+/// Checks that the trace makes a valid op.
+Outcome Attempt::finish() {
   Loops indexed;
   for (unsigned id : trace.loads)
     indexed.append(getLoops(trace.elements[id].access));
@@ -382,11 +381,22 @@ bool Attempt::isComplete() const {
     indexed.append(loops);
     if (output.vertex != results.front() &&
         !trace.canWrite(*output.vertex, loops))
-      return false;
+      return Outcome::Fail;
   }
-  return llvm::all_of(trace.space.getOrder(), [&](Loop loop) {
-    return llvm::is_contained(indexed, loop);
-  });
+  auto isIndexed = [&](Loop loop) { return llvm::is_contained(indexed, loop); };
+  if (llvm::all_of(trace.space.getOrder(), isIndexed))
+    return Outcome::Continue;
+
+  // Only a broadcast has the length of some reduction, so that must be loaded.
+  for (unsigned id : trace.computed)
+    if (trace.elements[id].vertex->isReduction())
+      for (unsigned operand : trace.elements[id].operands)
+        if (const Element &term = trace.elements[operand];
+            term.vertex && !llvm::all_of(getLoops(term.access), isIndexed))
+          return cut(term.vertex,
+                     "it is reduced along a dimension in which it "
+                     "is constant; multiply by the length instead");
+  return Outcome::Fail;
 }
 
 Outcome Attempt::run() {
@@ -413,7 +423,7 @@ Outcome Attempt::run() {
     if (outcome = checkLimits(vertex); outcome != Outcome::Continue)
       return outcome;
   }
-  return isComplete() ? Outcome::Continue : Outcome::Fail;
+  return finish();
 }
 
 std::optional<Trace>
