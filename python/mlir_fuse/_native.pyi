@@ -3,9 +3,10 @@ from typing import Any, TypeAlias
 
 # DLPack's type code and bits, the sizes (-1 if dynamic), and whether it is a scalar.
 _Type: TypeAlias = tuple[tuple[int, int], tuple[int, ...], bool]
-# A position in the call, the sizes and strides by which the plan sees that tensor, and for a
-# new tensor the function that makes it from that one.
-_Operand: TypeAlias = tuple[int, tuple[int, ...], tuple[int, ...], Callable[[Any], Any] | None]
+# A position in the call, or a function and its arguments that make a new tensor. Then the sizes
+# and strides by which the plan sees that tensor.
+_Source: TypeAlias = int | tuple[Callable[..., Any], tuple[Any, ...]]
+_Operand: TypeAlias = tuple[_Source, tuple[int, ...], tuple[int, ...]]
 
 class Tensor:
     def __new__(cls, capsule: object, type_code: int = -1, /) -> Tensor: ...
@@ -33,7 +34,7 @@ class Framework:
         plain_types: tuple[type, ...],
         modes: tuple[tuple[Callable[[], object], object], ...],
         is_recording_gradients: Callable[[], bool],
-        requires_gradient: Callable[[Any], bool],
+        requires_gradient_attribute: str,
         is_lazy: Callable[[Any], bool],
         to_capsule: Callable[[Any], object],
         current_stream: Callable[[int], int],

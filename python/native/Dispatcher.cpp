@@ -12,8 +12,11 @@
 #include "Framework.h"
 #include "Plan.h"
 
+#include <cstring>
+#include <memory_resource>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 namespace mlir::fuse::python {
@@ -22,9 +25,9 @@ namespace {
 /// One tensor of a plan, as a view of an argument of the call or of a new
 /// tensor.
 struct Operand {
-  /// The position in the call of the tensor, or of what `allocate` takes.
+  /// The tensor's position in the call, unless `allocate(*request)` makes it.
   size_t position = 0;
-  Ref allocate;
+  Ref allocate, request;
   std::vector<int64_t> shape, strides;
 
   DLTensor apply(DLTensor tensor) {
@@ -36,6 +39,7 @@ struct Operand {
 };
 
 struct Launch {
+  std::string geometry;
   Ref planObject;
   FusePlan *plan = nullptr;
   std::vector<Operand> arguments, results;
@@ -45,20 +49,32 @@ struct Launch {
 struct Dispatcher {
   Ref frameworkObject, prepare;
   const Framework *framework = nullptr;
-  /// Shared, because another thread may clear the table during a launch.
-  std::unordered_map<std::string, std::shared_ptr<Launch>> launches;
+  /// By `Launch::geometry`. Shared, because another thread may clear the table
+  /// during a launch.
+  std::unordered_map<std::string_view, std::shared_ptr<Launch>> launches;
 };
 
 /// The arguments of a call. Those that are not tensors have an empty view.
 struct Call {
-  PyObject *const *objects;
-  std::vector<Tensor> tensors;
-  std::string geometry;
+  explicit Call(PyObject *const *objects) : objects(objects) {}
 
   template <typename T>
-  void record(const T *values, size_t count = 1) {
-    geometry.append(reinterpret_cast<const char *>(values), count * sizeof(T));
+  void record(const T &value) {
+    static_assert(sizeof(T) <= sizeof(int64_t));
+    std::memcpy(&words.emplace_back(), &value, sizeof(T));
   }
+
+  std::string_view getGeometry() const {
+    return {reinterpret_cast<const char *>(words.data()),
+            words.size() * sizeof(int64_t)};
+  }
+
+  PyObject *const *objects;
+  /// A call of common size takes nothing from the heap.
+  char stack[4096];
+  std::pmr::monotonic_buffer_resource memory{stack, sizeof(stack)};
+  std::pmr::vector<Tensor> tensors{&memory};
+  std::pmr::vector<int64_t> words{&memory};
 };
 } // namespace
 
@@ -73,28 +89,30 @@ static bool isConstant(PyObject *object) {
 
 static bool recordConstant(PyObject *object, Call &call) {
   if (object == Py_None) {
-    call.geometry += 'n';
+    call.record('n');
   } else if (PyUnicode_CheckExact(object)) {
     Py_ssize_t size = 0;
     const char *text = PyUnicode_AsUTF8AndSize(object, &size);
     if (!text)
       return false;
-    call.geometry += 's';
-    call.record(&size);
-    call.record(text, size);
+    call.record('s');
+    call.record(size);
+    size_t start = call.words.size();
+    call.words.resize(start + size / sizeof(int64_t) + 1);
+    std::memcpy(&call.words[start], text, size);
   } else {
     double number = PyFloat_AsDouble(object);
     if (PyErr_Occurred())
       return false;
-    call.geometry += 'f';
-    call.record(&number);
+    call.record('f');
+    call.record(number);
   }
   return true;
 }
 
 static bool describeCall(const Framework &framework, size_t count, Call &call) {
   call.tensors.resize(count);
-  call.geometry.reserve(count * 64);
+  call.words.reserve(count * 12);
   for (size_t i = 0; i < count; ++i) {
     if (isConstant(call.objects[i])) {
       if (!recordConstant(call.objects[i], call))
@@ -104,33 +122,44 @@ static bool describeCall(const Framework &framework, size_t count, Call &call) {
     if (!framework.describe(call.objects[i], call.tensors[i]))
       return false;
     const DLTensor &view = call.tensors[i].view;
-    call.geometry += view.strides ? 't' : 'd';
-    call.record(&view.device);
-    call.record(&view.dtype);
-    call.record(&view.ndim);
-    call.record(view.shape, view.ndim);
-    if (view.strides)
-      call.record(view.strides, view.ndim);
+    call.record('t');
+    call.record(view.device);
+    call.record(view.dtype);
+    call.record(view.ndim);
+    for (int32_t dimension = 0; dimension < view.ndim; ++dimension) {
+      call.record(view.shape[dimension]);
+      call.record(view.strides ? view.strides[dimension] : INT64_MIN);
+    }
   }
+  return true;
+}
+
+static bool parseSource(PyObject *source, Operand &operand) {
+  if (PyLong_Check(source)) {
+    operand.position = PyLong_AsSize_t(source);
+    return !PyErr_Occurred();
+  }
+  PyObject *allocate = nullptr;
+  PyObject *request = nullptr;
+  if (!PyArg_ParseTuple(source, "OO!", &allocate, &PyTuple_Type, &request))
+    return false;
+  operand.allocate = retain(allocate);
+  operand.request = retain(request);
   return true;
 }
 
 static bool parseOperands(PyObject *tuple, const Call &call,
                           std::vector<Operand> &operands) {
   return forEach(tuple, [&](PyObject *entry) {
-    Py_ssize_t position = 0;
+    PyObject *source = nullptr;
     PyObject *shape = nullptr;
     PyObject *strides = nullptr;
-    PyObject *allocate = nullptr;
     Operand &operand = operands.emplace_back();
-    if (!PyArg_ParseTuple(entry, "nOOO", &position, &shape, &strides,
-                          &allocate) ||
+    if (!PyArg_ParseTuple(entry, "OOO", &source, &shape, &strides) ||
         !parseIntegers(shape, operand.shape) ||
-        !parseIntegers(strides, operand.strides))
+        !parseIntegers(strides, operand.strides) ||
+        !parseSource(source, operand))
       return false;
-    operand.position = position;
-    if (allocate != Py_None)
-      operand.allocate = retain(allocate);
     if (operand.position < call.tensors.size() &&
         operand.shape.size() == operand.strides.size())
       return true;
@@ -140,7 +169,7 @@ static bool parseOperands(PyObject *tuple, const Call &call,
 }
 
 static std::shared_ptr<Launch> findLaunch(Dispatcher &self, const Call &call) {
-  auto found = self.launches.find(call.geometry);
+  auto found = self.launches.find(call.getGeometry());
   if (found != self.launches.end())
     return found->second;
 
@@ -167,7 +196,8 @@ static std::shared_ptr<Launch> findLaunch(Dispatcher &self, const Call &call) {
 
   if (self.launches.size() >= kMaxLaunches)
     self.launches.clear();
-  self.launches.emplace(call.geometry, launch);
+  launch->geometry = call.getGeometry();
+  self.launches.emplace(launch->geometry, launch);
   return launch;
 }
 
@@ -197,7 +227,7 @@ static bool provideWorkspace(const Framework &framework, Launch &launch,
   return true;
 }
 
-static PyObject *launchCall(Dispatcher &self, const Call &call) {
+static PyObject *launchCall(Dispatcher &self, Call &call) {
   const Framework &framework = *self.framework;
   std::shared_ptr<Launch> launch = findLaunch(self, call);
   if (!launch)
@@ -205,17 +235,17 @@ static PyObject *launchCall(Dispatcher &self, const Call &call) {
 
   size_t numArguments = launch->arguments.size();
   size_t numResults = launch->results.size();
-  std::vector<DLTensor> views;
+  std::pmr::vector<DLTensor> views(&call.memory);
   views.reserve(numArguments + numResults);
   for (Operand &operand : launch->arguments)
     views.push_back(operand.apply(call.tensors[operand.position].view));
 
   Ref results(makeTuple(numResults, [&](size_t i) -> PyObject * {
     Operand &operand = launch->results[i];
-    PyObject *given = call.objects[operand.position];
-    Ref result = operand.allocate ? Ref(PyObject_CallFunctionObjArgs(
-                                        operand.allocate.get(), given, nullptr))
-                                  : retain(given);
+    Ref result = operand.allocate
+                     ? Ref(PyObject_CallObject(operand.allocate.get(),
+                                               operand.request.get()))
+                     : retain(call.objects[operand.position]);
     Tensor tensor;
     if (!result || !framework.describe(result.get(), tensor))
       return nullptr;
@@ -241,7 +271,7 @@ static PyObject *launchCall(Dispatcher &self, const Call &call) {
 static PyObject *run(PyObject *object, PyObject *const *arguments,
                      Py_ssize_t count) {
   Dispatcher &self = Box<Dispatcher>::get(object);
-  Call call{arguments, {}, {}};
+  Call call(arguments);
   if (!describeCall(*self.framework, count, call))
     return nullptr;
   return launchCall(self, call);
@@ -255,7 +285,7 @@ static PyObject *tryRun(PyObject *object, PyObject *const *arguments,
       Py_RETURN_NONE;
   if (self.framework->isObserving())
     Py_RETURN_NONE;
-  Call call{arguments, {}, {}};
+  Call call(arguments);
   if (describeCall(*self.framework, count, call))
     return launchCall(self, call);
   // A tensor without memory of its own, such as a batched or a meta one.

@@ -6,6 +6,20 @@
 
 namespace mlir::fuse::python {
 
+void Query::set(PyObject *callable) {
+  function = retain(callable);
+  if (PyCFunction_Check(callable) &&
+      PyCFunction_GetFlags(callable) == METH_NOARGS) {
+    builtin = PyCFunction_GetFunction(callable);
+    self = PyCFunction_GetSelf(callable);
+  }
+}
+
+Ref Query::operator()() const {
+  return Ref(builtin ? builtin(self, nullptr)
+                     : PyObject_CallNoArgs(function.get()));
+}
+
 bool Framework::parse(PyObject *arguments) {
   PyObject *types = nullptr;
   PyObject *modeTable = nullptr;
@@ -17,8 +31,9 @@ bool Framework::parse(PyObject *arguments) {
                         &useExchange))
     return false;
   PyObject **next = callables;
-  for (Ref *field : {&isRecordingGradients, &requiresGradient, &isLazy,
-                     &toCapsule, &currentStream, &newBytes})
+  isRecordingGradients.set(*next++);
+  for (Ref *field :
+       {&gradientAttribute, &isLazy, &toCapsule, &currentStream, &newBytes})
     *field = retain(*next++);
 
   auto addType = [&](PyObject *type) {
@@ -30,7 +45,8 @@ bool Framework::parse(PyObject *arguments) {
     PyObject *idle = nullptr;
     if (!PyArg_ParseTuple(entry, "OO", &function, &idle))
       return false;
-    modes.emplace_back(retain(function), retain(idle));
+    modes.push_back({Query(), retain(idle)});
+    modes.back().query.set(function);
     return true;
   };
   if (!forEach(types, addType) || !forEach(modeTable, addMode))
@@ -43,6 +59,8 @@ bool Framework::parse(PyObject *arguments) {
 /// An exception counts as "no", and sends the call down the slow path, which
 /// meets it again with a better message.
 static bool equals(const Ref &answer, PyObject *expected) {
+  if (answer.get() == expected)
+    return true;
   int result =
       answer ? PyObject_RichCompareBool(answer.get(), expected, Py_EQ) : -1;
   if (result < 0)
@@ -50,13 +68,13 @@ static bool equals(const Ref &answer, PyObject *expected) {
   return result > 0;
 }
 
-static Ref call(const Ref &function, PyObject *argument = nullptr) {
+static Ref call(const Ref &function, PyObject *argument) {
   return Ref(PyObject_CallFunctionObjArgs(function.get(), argument, nullptr));
 }
 
 bool Framework::isObserving() const {
-  return std::any_of(modes.begin(), modes.end(), [](const auto &mode) {
-    return !equals(call(mode.first), mode.second.get());
+  return std::any_of(modes.begin(), modes.end(), [](const Mode &mode) {
+    return !equals(mode.query(), mode.idle.get());
   });
 }
 
@@ -64,8 +82,9 @@ bool Framework::isPlain(PyObject *object) const {
   auto *type = reinterpret_cast<PyObject *>(Py_TYPE(object));
   return std::any_of(plainTypes.begin(), plainTypes.end(),
                      [&](const Ref &plain) { return plain.get() == type; }) &&
-         (equals(call(requiresGradient, object), Py_False) ||
-          equals(call(isRecordingGradients), Py_False)) &&
+         (equals(Ref(PyObject_GetAttr(object, gradientAttribute.get())),
+                 Py_False) ||
+          equals(isRecordingGradients(), Py_False)) &&
          equals(call(isLazy, object), Py_False);
 }
 

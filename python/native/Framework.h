@@ -5,9 +5,20 @@
 
 #include "Tensor.h"
 
-#include <utility>
-
 namespace mlir::fuse::python {
+
+/// A Python function without arguments. A builtin is called straight through
+/// its C pointer, since the protocol of a call costs as much as the answer.
+class Query {
+public:
+  void set(PyObject *callable);
+  Ref operator()() const;
+
+private:
+  Ref function;
+  PyCFunction builtin = nullptr;
+  PyObject *self = nullptr;
+};
 
 /// A tensor library, described by Python callables so that nothing here is
 /// built against it. `Framework` in _native.pyi documents the fields.
@@ -26,9 +37,14 @@ public:
 
 private:
   std::vector<Ref> plainTypes;
-  /// Each function, with what it returns while nothing observes.
-  std::vector<std::pair<Ref, Ref>> modes;
-  Ref isRecordingGradients, requiresGradient, isLazy;
+  struct Mode {
+    Query query;
+    /// The answer while nothing observes.
+    Ref idle;
+  };
+  std::vector<Mode> modes;
+  Query isRecordingGradients;
+  Ref gradientAttribute, isLazy;
   Ref toCapsule, currentStream, newBytes;
   const ExchangeApi *exchange = nullptr;
 };

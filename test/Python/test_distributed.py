@@ -44,7 +44,7 @@ def check_rank(rank, rendezvous):
                 wrapped = fully_shard(model, mesh=mesh)
             else:
                 wrapped = nn.parallel.DistributedDataParallel(model)
-            if type(model) is PlainBlock:
+            if isinstance(model, PlainBlock):
                 wrapped = torch.compile(wrapped, backend="mlir_fuse")
             with record_modules() as modules:
                 wrapped(batch[rank]).square().mean().backward()

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import logging
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +30,7 @@ def describe_pytorch(use_exchange_api: bool = True) -> _native.Framework:
         (torch.Tensor, torch.nn.Parameter),
         modes,
         torch.is_grad_enabled,
-        operator.attrgetter("requires_grad"),
+        "requires_grad",
         torch.Tensor.is_neg,
         to_dlpack,
         lambda index: torch.cuda.current_stream(index).cuda_stream,
@@ -130,23 +129,28 @@ def _find_plan(ir: str) -> _native.Plan:
     return _plans[key]
 
 
-def _allocator(call: Call, result: Result, like: torch.Tensor) -> Callable[[Any], Any]:
-    """The cheapest way to make `result`, since allocating is a third of an eager call."""
-    shape, strides = map(tuple, call.layout(result))
-    dtype, device = result.dtype, like.device.index
-    allocate: Callable[[Any], Any] = torch.empty_like
-    if (like.dtype, like.shape, like.stride()) != (dtype, shape, strides):
-        allocate = operator.methodcaller("new_empty_strided", shape, strides, dtype=dtype)
+def _allocator(call: Call, result: Result, device: torch.device) -> tuple[Callable[..., Any], Any]:
+    """The cheapest way to make `result`, since allocating is a quarter of an eager call."""
+
+    def anywhere(shape: Any, strides: Any, dtype: torch.dtype) -> torch.Tensor:
+        return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+    request = (*map(tuple, call.layout(result)), result.dtype)
     # Inductor's own allocator goes round the dispatcher, but serves only the current device.
-    on_current = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)
-    if not like.is_cuda or on_current is None:
-        return allocate
-    current = torch._C._cuda_getDevice
-    return lambda like: on_current(shape, strides, dtype) if current() == device else allocate(like)
+    on_current = getattr(torch._C._dynamo.guards, f"_empty_strided_{device.type}", anywhere)
+    if device.type == "cpu" or torch.cuda.device_count() == 1:
+        return on_current, request
+    index, current = device.index, torch._C._cuda_getDevice
+    return lambda: (on_current if current() == index else anywhere)(*request), ()
 
 
 def prepare(call: Call, tensors: Sequence[Any]) -> tuple[_native.Plan, Any, Any]:
     """Answers a `_native.Dispatcher` that has met a new geometry."""
+    device = tensors[call.like].device
+    if device.type not in ("cpu", "cuda"):
+        raise ValueError(
+            f"the tensors are on {device}, but must be on the CPU or a CUDA or ROCm GPU"
+        )
     strides = [tensors[argument.position].stride() for argument in call.arguments]
     for result in call.results:
         given = result.position
@@ -168,16 +172,14 @@ def prepare(call: Call, tensors: Sequence[Any]) -> tuple[_native.Plan, Any, Any]
         dtype = FLOAT_TYPES[tensors[argument.position].dtype]
         shape = None if argument.is_scalar else loops_of(index)
         values.append(builder.argument(dtype, shape, argument.parts))
-        arguments.append((argument.position, *view(index, argument.parts), None))
+        arguments.append((argument.position, *view(index, argument.parts)))
 
-    yielded = []
-    results: list[Any] = []
+    yielded, results = [], []
     computed = zip(call.results, call.formula(builder, values), strict=True)
     for index, (result, value) in enumerate(computed, len(arguments)):
         yielded.append((value.to(FLOAT_TYPES[result.dtype]), loops_of(index)))
-        if result.position is None:
-            allocate = _allocator(call, result, tensors[call.like])
-            results.append((call.like, *view(index, result.parts), allocate))
-        else:
-            results.append((result.position, *view(index, result.parts), None))
+        source: Any = result.position
+        if source is None:
+            source = _allocator(call, result, device)
+        results.append((source, *view(index, result.parts)))
     return _find_plan(builder.finish(yielded)), tuple(arguments), tuple(results)
