@@ -52,7 +52,9 @@ def write_model(layers: int) -> str:
 
 def write_function(lines: list[str], result: str) -> str:
     head = f"func.func @main(%v0: {TENSOR}, %y: {TENSOR}) -> {TENSOR} {{"
-    return "\n".join([head, f"%e = tensor.empty() : {TENSOR}", *lines, f"return {result} : {TENSOR}}}"])
+    return "\n".join(
+        [head, f"%e = tensor.empty() : {TENSOR}", *lines, f"return {result} : {TENSOR}}}"]
+    )
 
 
 def write_op(result: str, name: str, *inputs: str) -> str:
@@ -121,7 +123,7 @@ def main() -> None:
         )
     print(f"ten times the layers take {times[1] / times[0]:.1f} times as long")
 
-    for layers in (1, options.layers):
+    for layers in (2, 2 * options.layers):
         lowered = run(options.fuse_opt, write_model(layers), "--fuse-to-gpu=target=sm_90")
         print(
             f"--fuse-to-gpu on {layers} layers: {lowered.output.count('gpu.launch_func')} launches"

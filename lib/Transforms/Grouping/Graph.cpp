@@ -56,6 +56,14 @@ Graph::Graph(Block &block, Remarks &remarks) : block(block), sizes(block) {
     }
   }
 
+  // Users in later blocks count as opaque ops at the end of this one.
+  if (!block.getParent()->hasOneBlock())
+    for (Vertex &vertex : vertices)
+      if (vertex.getOp()->getBlock() == &block)
+        for (Operation *user : vertex.value.getUsers())
+          if (!block.findAncestorOpInBlock(*user))
+            opaque.push_back(user);
+
   SmallVector<Vertex *> roots;
   for (Operation *op : opaque)
     requireOperands(op, roots);
@@ -153,7 +161,7 @@ void Graph::requireOperands(Operation *op, SmallVectorImpl<Vertex *> &roots) {
   SmallVector<Operation *> staying = {op};
   while (!staying.empty()) {
     Operation *user = staying.pop_back_val();
-    Position position = getPosition(user);
+    Position position = std::min(getPosition(user), Position(ops.size()));
     user->walk([&](Operation *nested) {
       for (Value operand : nested->getOperands()) {
         Vertex *vertex = lookup(operand);
