@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
+include(cmake/FuseToolchain.cmake)
 project(Fuse VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FUSE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

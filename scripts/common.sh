@@ -119,12 +119,7 @@ install_libdevice() {
 build() {
   if [[ ! -f build/build.ninja ]]; then
     step "Configuring against $mlir_dir"
-    local options=(-DMLIR_DIR="$mlir_dir") bin=$llvm_prefix/bin
-    if [[ -z ${CXX:-} && -x $bin/clang++ ]]; then
-      options+=(-DCMAKE_C_COMPILER="$bin/clang" -DCMAKE_CXX_COMPILER="$bin/clang++")
-      [[ ! -x $bin/ld.lld ]] ||
-        options+=(-DCMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS="-fuse-ld=lld ${LDFLAGS:-}")
-    fi
+    local options=(-DMLIR_DIR="$mlir_dir")
     if have ccache; then options+=(-DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache); fi
     cmake -S . -B build -G Ninja --log-level=WARNING "${options[@]}"
   fi
