@@ -8,6 +8,7 @@ import collections
 import dataclasses
 import multiprocessing
 import re
+import signal
 import sys
 import tempfile
 import threading
@@ -43,6 +44,8 @@ class Runner:
         self.tester.log.clear()
         if status == 0:
             return None, text
+        if status == -signal.SIGKILL:
+            return "hung, or out of memory", text
         if "differ from the reference" in text:
             return "mismatch", text
         error = re.search(r"error: (.{,40})", text)
