@@ -227,20 +227,20 @@ static Value expandConversion(const Elementwise &e, Operation *op,
                              : e.cast<ExtFOp>(value, type);
 }
 
-LogicalResult mlir::fuse::legalizeArithmetic(gpu::GPUModuleOp module,
+LogicalResult mlir::fuse::legalizeArithmetic(Operation *root,
                                              const FloatSupport &support) {
-  if (module->walk([](Operation *op) -> WalkResult { return checkFloats(op); })
+  if (root->walk([](Operation *op) -> WalkResult { return checkFloats(op); })
           .wasInterrupted())
     return failure();
-  module->walk(dropFlags);
-  module->walk(splitSincos);
+  root->walk(dropFlags);
+  root->walk(splitSincos);
   // Which numbers are normal depends on the type, so this precedes promotion.
-  replaceEach<math::IsNormalOp>(module, expandIsNormal);
-  replaceEach(module, [&](const Elementwise &e, Operation *op) {
+  replaceEach<math::IsNormalOp>(root, expandIsNormal);
+  replaceEach(root, [&](const Elementwise &e, Operation *op) {
     return promote(e, op, support);
   });
-  replaceEach(module, expand);
-  replaceEach(module, [&](const Elementwise &e, Operation *op) {
+  replaceEach(root, expand);
+  replaceEach(root, [&](const Elementwise &e, Operation *op) {
     return expandConversion(e, op, support);
   });
   return success();

@@ -3,7 +3,7 @@
 #ifndef FUSE_LIB_TARGET_LEGALIZE_H
 #define FUSE_LIB_TARGET_LEGALIZE_H
 
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Builders.h"
 
 namespace mlir::fuse {
 
@@ -26,8 +26,7 @@ struct FloatSupport {
 /// `support`. Any other op computes in f32 and rounds once. Also drops
 /// fast-math flags, and expands the ops that neither LLVM nor a math library
 /// has. Reports float types that cannot be handled.
-LogicalResult legalizeArithmetic(gpu::GPUModuleOp module,
-                                 const FloatSupport &support);
+LogicalResult legalizeArithmetic(Operation *root, const FloatSupport &support);
 
 } // namespace mlir::fuse
 
