@@ -46,40 +46,43 @@ static std::string getKernelStem(RowwiseOp op) {
 }
 
 /// Leaves a body without idioms, dead ops or sums over a single row.
-static void simplifyBody(RowwiseOp op) {
+static Problem simplify(RowwiseOp op) {
   IRRewriter rewriter(op);
   expandIdioms(rewriter, op);
-  SmallVector<int64_t> sizes = op.getStaticLoopSizes();
-  bool hasOneRow = llvm::all_of(ArrayRef(sizes).drop_back(op.getRowRank()),
-                                [](int64_t size) { return size == 1; });
   for (Operation &nested :
-       llvm::make_early_inc_range(llvm::reverse(*op.getBody()))) {
-    if (!isa<YieldOp>(nested) && nested.use_empty()) {
+       llvm::make_early_inc_range(llvm::reverse(*op.getBody())))
+    if (!isa<YieldOp>(nested) && nested.use_empty())
       nested.erase();
-    } else if (auto sum = dyn_cast<ColumnSumOp>(nested); sum && hasOneRow) {
-      ImplicitLocOpBuilder b(sum.getLoc(), sum);
-      rewriter.replaceOp(sum,
-                         arith::AddFOp::create(b, sum.getInput(),
-                                               createZero(b, sum.getType())));
-    }
+  Problem problem(op);
+  if (problem.numOuterLoops > 0 || problem.columnSums.empty())
+    return problem;
+
+  for (ColumnSumOp sum : problem.columnSums) {
+    ImplicitLocOpBuilder b(sum.getLoc(), sum);
+    rewriter.replaceOp(
+        sum,
+        arith::AddFOp::create(b, sum.getInput(), createZero(b, sum.getType())));
   }
+  // The row is still reduced as one of a larger batch would be.
+  Problem oneRow(op);
+  oneRow.sumBytes = oneRow.reducesRows ? problem.sumBytes : 0;
+  return oneRow;
 }
 
 static LogicalResult convert(RowwiseOp op, StringRef stem,
                              KernelLibrary &library, const Target &target,
                              const CodegenOptions &options,
                              std::optional<Schedule> pinned) {
-  simplifyBody(op);
-  Problem problem(op);
+  Problem problem = simplify(op);
   const Capabilities &chip = target.getCapabilities();
   SmallVector<Variant> variants =
       chooseVariants(problem, chip, options.schedule.batchInvariant);
-  if (pinned) {
-    if (std::optional<std::string> fault = pinned->findFault(problem, chip))
-      return op.emitError("schedule '")
-             << pinned->str() << "' does not suit this op: " << *fault;
+  if (pinned)
     variants.insert(variants.begin(), {*pinned, std::nullopt, std::nullopt});
-  }
+  for (const Variant &variant : variants)
+    if (auto fault = variant.schedule.findFault(problem, chip))
+      return op.emitError("schedule '")
+             << variant.schedule.str() << "' does not suit this op: " << *fault;
 
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Launcher launcher(b, problem, library, target, options, stem);

@@ -50,13 +50,19 @@ FailureOr<RowwiseOp> fuse::createFinishingOp(ImplicitLocOpBuilder &b,
                                              ArrayRef<Value> partials,
                                              const Index &numPartialRows) {
   RowwiseOp op = problem.op;
-  unsigned numColumnLoops = op.getRowRank();
-  unsigned numLoops = numColumnLoops + !partials.empty();
-  // Only outer loops of size 1 index what is per column.
-  SmallVector<AffineExpr> newLoops(op.getNumOuterLoops(),
+  // Of the loops outside the row, only those of size 1 index what is per
+  // column.
+  SmallVector<AffineExpr> newLoops(op.getNumLoops(),
                                    b.getAffineConstantExpr(0));
-  for (unsigned loop = 0; loop < numColumnLoops; ++loop)
-    newLoops.push_back(b.getAffineDimExpr(loop));
+  SmallVector<unsigned> columnLoops;
+  for (std::optional<unsigned> loop :
+       llvm::drop_begin(problem.loops, problem.numOuterLoops)) {
+    if (!loop)
+      continue;
+    newLoops[*loop] = b.getAffineDimExpr(columnLoops.size());
+    columnLoops.push_back(*loop);
+  }
+  unsigned numLoops = columnLoops.size() + !partials.empty();
   auto remap = [&](OpOperand &operand) {
     AffineMap map = op.getIndexingMap(operand);
     return map.replaceDimsAndSymbols(newLoops, {}, numLoops,
@@ -79,13 +85,14 @@ FailureOr<RowwiseOp> fuse::createFinishingOp(ImplicitLocOpBuilder &b,
   if (failed(epilogue))
     return failure();
 
+  SmallVector<OpFoldResult> sizes = op.createLoopSizes(b);
   SmallVector<Index> shape = {numPartialRows};
-  for (OpFoldResult size :
-       llvm::drop_begin(op.createLoopSizes(b), op.getNumOuterLoops()))
-    shape.emplace_back(b, size);
-  SmallVector<AffineExpr> partialIndices = {b.getAffineDimExpr(numColumnLoops)};
-  llvm::append_range(partialIndices,
-                     llvm::drop_begin(newLoops, op.getNumOuterLoops()));
+  SmallVector<AffineExpr> partialIndices = {
+      b.getAffineDimExpr(columnLoops.size())};
+  for (unsigned loop : columnLoops) {
+    shape.emplace_back(b, sizes[loop]);
+    partialIndices.push_back(newLoops[loop]);
+  }
   SmallVector<Value> inputs;
   SmallVector<AffineMap> maps;
   for (Value partial : partials) {

@@ -47,6 +47,12 @@ HostOperands HostOperands::flatten() const {
   return flat;
 }
 
+HostOperands HostOperands::merge() const {
+  HostOperands merged = *this;
+  merged.numOuterLoops = 0;
+  return merged;
+}
+
 Condition HostOperands::areDense() const {
   Condition dense;
   Index stride = 1;
@@ -78,7 +84,7 @@ Condition HostOperands::haveSizesFor(const Variant &variant,
        {variant.maxRowLength, variant.schedule.getMaxRowLength(problem)})
     if (limit)
       fit = fit & (getRowLength() < *limit + 1);
-  if (variant.schedule.alignment == Alignment::Aligned)
+  if (variant.schedule.hasWholeVectors())
     fit = fit & (wrap(sizes.back(), variant.schedule.vectorWidth) == 0);
   return fit;
 }

@@ -15,6 +15,8 @@ public:
 
   /// The operands of `Problem::flatten`.
   HostOperands flatten() const;
+  /// The operands of `Problem::merge`.
+  HostOperands merge() const;
   /// Whether `flatten` describes the same elements.
   Condition areDense() const;
 

@@ -63,6 +63,9 @@ private:
   Memory memory;
   RowReducer reducer;
   SmallVector<PartialSums> partials;
+  /// Requests for one line queue up in the cache, so only inputs that no other
+  /// thread reads are asked for ahead by all.
+  SmallVector<unsigned> ownInputs;
 };
 } // namespace
 
@@ -82,6 +85,9 @@ KernelEmitter::KernelEmitter(KernelFrame &frame)
       memory(frame), reducer(frame, int64_t(body.passes.size()) - 1) {
   for (unsigned sum = 0; sum < problem.columnSums.size(); ++sum)
     partials.emplace_back(frame, sum);
+  ownInputs = llvm::filter_to_vector(body.elementInputs, [&](unsigned input) {
+    return problem.isUsedOnce(problem.accesses[input]);
+  });
 }
 
 /// The raw bits of what differs from row to row.
@@ -237,7 +243,7 @@ void KernelEmitter::emitRowLoop(const Row &first,
     SmallVector<Value> bits = loadRow(
         schedule.isPipelined ? memory.locateRow(index + step) : row, pieces);
     if (schedule.prefetchDistance > 0)
-      prefetch(body.elementInputs,
+      prefetch(ownInputs,
                memory.locateRow(index + step * schedule.prefetchDistance),
                pieces);
 
@@ -276,8 +282,7 @@ void KernelEmitter::emit(bool dependentLaunch) {
     // This reads no value: the cache is coherent, so a line that the previous
     // kernel has yet to write cannot go stale.
     if (schedule.warmsCache) {
-      prefetch(body.elementInputs, row, pieces);
-      // Requests for one line queue up, so only the first row asks for weights.
+      prefetch(ownInputs, row, pieces);
       Row firstRow{(frame.group == 0) & (frame.rowInBlock == 0), row.offsets};
       prefetch(body.sharedInputs, firstRow, pieces);
     }

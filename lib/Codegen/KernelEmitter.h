@@ -8,7 +8,8 @@
 namespace mlir::fuse {
 
 /// Fills the empty `module` with a kernel of the module's name. The body of the
-/// problem holds no idioms, and the problem is flat if the schedule is.
+/// problem holds no idioms, and the problem is flat or merged if the schedule
+/// is.
 Kernel emitKernel(gpu::GPUModuleOp module, const Problem &problem,
                   const Schedule &schedule, const Target &target,
                   bool dependentLaunch);

@@ -13,8 +13,9 @@ Launcher::Launcher(ImplicitLocOpBuilder &b, const Problem &problem,
                    KernelLibrary &library, const Target &target,
                    const CodegenOptions &options, StringRef stem)
     : b(b), library(library), target(target), options(options), stem(stem),
-      problem(problem), flatProblem(problem.flatten()), operands(b, problem),
-      flatOperands(operands.flatten()) {}
+      problem(problem), flatProblem(problem.flatten()),
+      mergedProblem(problem.merge()), operands(b, problem),
+      flatOperands(operands.flatten()), mergedOperands(operands.merge()) {}
 
 /// The groups to launch if the kernel is persistent and `blocks` fit at once.
 /// It never falls as `blocks` grows.

@@ -30,10 +30,14 @@ private:
   Index launchVariant(const Schedule &schedule);
 
   const Problem &getProblem(const Schedule &schedule) const {
-    return schedule.isFlat ? flatProblem : problem;
+    return schedule.isFlat     ? flatProblem
+           : schedule.isMerged ? mergedProblem
+                               : problem;
   }
   const HostOperands &getOperands(const Schedule &schedule) const {
-    return schedule.isFlat ? flatOperands : operands;
+    return schedule.isFlat     ? flatOperands
+           : schedule.isMerged ? mergedOperands
+                               : operands;
   }
 
   ImplicitLocOpBuilder &b;
@@ -43,8 +47,10 @@ private:
   StringRef stem;
   const Problem &problem;
   Problem flatProblem;
+  Problem mergedProblem;
   HostOperands operands;
   HostOperands flatOperands;
+  HostOperands mergedOperands;
   SmallVector<Value> partials;
 };
 

@@ -22,7 +22,7 @@ PartialSums::PartialSums(KernelFrame &frame, unsigned index)
 }
 
 unsigned PartialSums::getAlignmentBytes(const Piece &piece) const {
-  bool isAligned = frame.schedule.alignment == Alignment::Aligned;
+  bool isAligned = frame.schedule.hasWholeVectors();
   return std::min(kMaxAccessBytes, (isAligned ? piece.width : 1) *
                                        elementType.getIntOrFloatBitWidth() / 8);
 }

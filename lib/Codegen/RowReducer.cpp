@@ -5,6 +5,7 @@
 #include "Codegen/Vectors.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -82,8 +83,11 @@ SmallVector<Value> RowReducer::start(ArrayRef<RowReduceOp> reductions) {
       isCpu ? schedule.vectorWidth : std::min<int64_t>(schedule.vectorWidth, 2);
   SmallVector<Value> accumulators;
   for (RowReduceOp reduction : reductions) {
-    Value identity = createIdentity(b, reduction.getKind(),
-                                    getAccumulatorType(reduction.getType()));
+    // One thread adds up a whole row, which would swamp an f32.
+    bool isLongChain = isCpu && reduction.getKind() == ReductionKind::Add;
+    Value identity = createIdentity(
+        b, reduction.getKind(),
+        isLongChain ? b.getF64Type() : getAccumulatorType(reduction.getType()));
     accumulators.append({splat(b, identity, chains), identity});
   }
   return accumulators;
@@ -104,6 +108,13 @@ void RowReducer::accumulate(ArrayRef<RowReduceOp> reductions,
                      getAccumulatorType(reduction.getType()))};
 
     Value &accumulator = accumulators[2 * i + isEdge];
+    Type type = getElementTypeOrSelf(accumulator);
+    if (getElementTypeOrSelf(terms.front()) != type) {
+      Value term = terms.size() == 2
+                       ? arith::MulFOp::create(b, terms[0], terms[1])
+                       : terms[0];
+      terms = {widen(b, term, type)};
+    }
     int64_t chains = getWidth(accumulator);
     Value next = accumulator;
     for (int64_t first = 0; first < piece.piece.width; first += chains) {

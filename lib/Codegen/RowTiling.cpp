@@ -8,7 +8,7 @@ using namespace mlir::fuse;
 RowTiling::RowTiling(KernelFrame &frame, Memory &memory, const Row &row)
     : frame(frame), schedule(frame.schedule) {
   int64_t width = schedule.vectorWidth;
-  if (schedule.alignment == Alignment::Aligned) {
+  if (schedule.hasWholeVectors()) {
     numVectors = frame.rowLength / width;
     return;
   }

@@ -84,18 +84,20 @@ static void followLeader(AccessPlan &plan, const Problem &problem,
 
 AccessPlan::AccessPlan(const Problem &problem, const Schedule &schedule)
     : partners(problem.accesses.size()) {
+  bool hasVectors =
+      schedule.vectorWidth > 1 && schedule.alignment != Alignment::None;
   for (const Access &access : problem.accesses) {
     if (!access.variesAlongRow)
       transfers.push_back(Transfer::Scalar);
     else if (!access.isOutput && access.known.strides.back() == 0)
       transfers.push_back(Transfer::Splat);
-    else if (schedule.vectorWidth > 1 && access.expected.strides.back() == 1)
+    else if (hasVectors && access.expected.strides.back() == 1)
       transfers.push_back(Transfer::Vector);
     else
       transfers.push_back(Transfer::Elements);
   }
   if (schedule.isPeeled())
     followLeader(*this, problem, schedule);
-  else if (schedule.vectorWidth > 1)
+  else if (hasVectors)
     pairUp(*this, problem, schedule.vectorWidth);
 }

@@ -27,7 +27,7 @@ enum class Transfer : uint8_t {
 
 /// The emitter relies on this plan, and the launcher tests that it holds.
 struct AccessPlan {
-  /// `problem` is already flat if `schedule` is.
+  /// `problem` is already flat or merged if `schedule` is.
   AccessPlan(const Problem &problem, const Schedule &schedule);
 
   /// By position in `Problem::accesses`.

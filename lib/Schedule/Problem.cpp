@@ -156,9 +156,16 @@ Problem::Problem(RowwiseOp op) : op(op) {
       for (auto [part, value] : llvm::enumerate(op.getYieldedValues(output)))
         accesses.push_back(describeAccess(*this, output, value, int64_t(part)));
 
-  reducesRows =
-      llvm::any_of(*op.getBody(), llvm::IsaPred<RowReduceOp, RmsNormOp>);
-  columnSums = llvm::to_vector(op.getBody()->getOps<ColumnSumOp>());
+  for (Operation &nested : *op.getBody()) {
+    if (!isa<RowReduceOp, RmsNormOp, ColumnSumOp>(nested))
+      continue;
+    Type type = getAccumulatorType(nested.getResult(0).getType());
+    auto sum = dyn_cast<ColumnSumOp>(nested);
+    (sum ? sumBytes : reductionBytes) += type.getIntOrFloatBitWidth() / 8;
+    if (sum)
+      columnSums.push_back(sum);
+  }
+  reducesRows = reductionBytes > 0;
   if (ShapedType::isStatic(sizes.back()))
     innerFactor = sizes.back();
 }
@@ -198,4 +205,25 @@ Problem Problem::flatten() const {
     access.expected.strides = access.known.strides;
   }
   return flat;
+}
+
+bool Problem::canMerge() const {
+  return !reducesRows && columnSums.empty() && numOuterLoops > 0 &&
+         llvm::all_of(accesses, [](const Access &access) {
+           return !access.isOutput || access.variesAlongRow;
+         });
+}
+
+Problem Problem::merge() const {
+  Problem merged = *this;
+  merged.numOuterLoops = 0;
+  for (Access &access : merged.accesses)
+    access.variesAlongRow |= std::exchange(access.variesByRow, false);
+  return merged;
+}
+
+bool Problem::isUsedOnce(const Access &access) const {
+  return llvm::all_of_zip(
+      sizes, access.known.strides,
+      [](int64_t size, int64_t stride) { return size == 1 || stride != 0; });
 }

@@ -47,6 +47,12 @@ struct Problem {
   /// uniform or dense in loop order.
   bool canFlatten() const;
 
+  /// The same work with all loops inside the row, so that no thread idles at
+  /// the end of a short row. It needs `canMerge`.
+  Problem merge() const;
+  /// Whether the body is elementwise, and no output is per row.
+  bool canMerge() const;
+
   int64_t getRows() const;
   int64_t getRowLength() const;
 
@@ -59,6 +65,9 @@ struct Problem {
     return access.variesAlongRow && !isShared(access);
   }
 
+  /// Whether no two points of the loops share an element of `access`.
+  bool isUsedOnce(const Access &access) const;
+
   RowwiseOp op;
   /// For each loop, the op's loop that it is. None for an added loop.
   SmallVector<std::optional<unsigned>> loops;
@@ -69,7 +78,11 @@ struct Problem {
   int64_t innerFactor = 0;
   SmallVector<Access> accesses;
   bool reducesRows = false;
+  /// The bytes of the accumulators of all row reductions.
+  int64_t reductionBytes = 0;
   SmallVector<ColumnSumOp> columnSums;
+  /// The bytes for each column that a schedule must leave for column sums.
+  int64_t sumBytes = 0;
 };
 
 /// Whether the finishing kernel writes `output`.

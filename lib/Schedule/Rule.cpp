@@ -27,6 +27,9 @@ Rule::Rule(const Problem &problem, const Capabilities &chip,
            bool batchInvariant)
     : problem(problem), chip(chip),
       batchInvariant(batchInvariant && problem.reducesRows) {
+  // Each reduction has a slot in every block for each subgroup of the cluster.
+  if (problem.reductionBytes > 48)
+    this->chip.maxClusterSize = 1;
   int64_t narrowest = 8;
   int64_t widest = 1;
   for (const Access &access : problem.accesses) {
@@ -40,8 +43,6 @@ Rule::Rule(const Problem &problem, const Capabilities &chip,
     if (!access.isOutput)
       (isWeight ? weightBytes : inputBytes) += bytes;
   }
-  for (ColumnSumOp sum : problem.columnSums)
-    sumBytes += getAccumulatorType(sum.getType()).getIntOrFloatBitWidth() / 8;
   // One full access of the narrowest operand, and at most two of the widest.
   if (problem.sizes.back() != 1)
     fullWidth = std::min({chip.vectorBytes / narrowest,
@@ -52,11 +53,11 @@ bool Rule::canPeel(int64_t rowLength) const {
   // Where a row is peeled depends on its address, so on the rows before it.
   return fullWidth >= 4 && rowLength >= 32 * fullWidth && !batchInvariant &&
          problem.sizes.size() == problem.numOuterLoops + 1 &&
-         (problem.columnSums.empty() || problem.numOuterLoops <= 1);
+         (problem.sumBytes == 0 || problem.numOuterLoops <= 1);
 }
 
 bool Rule::isTransposed() const {
-  return problem.reducesRows && problem.columnSums.empty() &&
+  return problem.reducesRows && problem.sumBytes == 0 &&
          problem.numOuterLoops > 0 && inputBytes > 0 && !batchInvariant &&
          llvm::all_of(problem.accesses, [&](const Access &access) {
            ArrayRef<int64_t> strides = access.expected.strides;
@@ -175,7 +176,7 @@ void Rule::planColumnSums(Schedule &schedule, int64_t rows,
   // A thread has about 64 registers to spare. One that peels needs 40 more for
   // addresses, so fewer such threads fit on a multiprocessor.
   int64_t threads = schedule.isPeeled() ? kBlockSize * 3 / 4 : kBlockSize;
-  int64_t registers = (inputBytes + weightBytes + sumBytes) *
+  int64_t registers = (inputBytes + weightBytes + problem.sumBytes) *
                       std::max<int64_t>(schedule.vectorWidth, 4) / 4;
   int64_t maxPerThread = schedule.alignment == Alignment::Shifted
                              ? 1
@@ -229,7 +230,7 @@ void Rule::planStreaming(Schedule &schedule) const {
   schedule.threadsPerRow = kBlockSize;
   schedule.rowsPerBlock = 1;
   schedule.vectorsPerThread = std::min<int64_t>(getVectorsIn(64, schedule), 4);
-  if (!problem.columnSums.empty())
+  if (problem.sumBytes > 0)
     schedule.blockLimit = int64_t(
         llvm::alignDown(2 * chip.multiprocessors, schedule.clusterSize));
 }
@@ -240,7 +241,7 @@ Schedule Rule::choose(int64_t width, Alignment alignment, int64_t rows,
   schedule.vectorWidth = width;
   schedule.alignment = alignment;
   int64_t numVectors = std::clamp<int64_t>(rowLength / width, 1, kMany);
-  if (!problem.columnSums.empty())
+  if (problem.sumBytes > 0)
     planColumnSums(schedule, rows, numVectors);
   else if (problem.reducesRows)
     planRowReduction(schedule, rows, numVectors);
@@ -260,7 +261,7 @@ Schedule Rule::forExpectedLayout(int64_t rows, int64_t rowLength) const {
   rows = batchInvariant ? kMany : std::clamp<int64_t>(rows, 1, kMany);
   int64_t wanted = fullWidth;
   // A small elementwise kernel lasts as long as one thread's arithmetic does.
-  if (!problem.reducesRows && problem.columnSums.empty()) {
+  if (!problem.reducesRows && problem.sumBytes == 0) {
     int64_t elements = rows * std::min(rowLength, kMany);
     if (elements <= getResidentThreads() / 2)
       wanted = std::max<int64_t>(fullWidth / 4, 1);
@@ -268,7 +269,8 @@ Schedule Rule::forExpectedLayout(int64_t rows, int64_t rowLength) const {
       wanted = std::max<int64_t>(fullWidth / 2, 1);
   }
   int64_t width = wanted;
-  while (width > 1 && !expectsAlignedVectors(problem, width))
+  while (width > 1 && (batchInvariant ? problem.innerFactor % width != 0
+                                      : !expectsAlignedVectors(problem, width)))
     width /= 2;
   if (2 * width < wanted && canPeel(rowLength))
     return choose(wanted, Alignment::Peeled, rows, rowLength);
@@ -312,7 +314,7 @@ SmallVector<int64_t> Rule::getRowClasses(int64_t rowLength) const {
   int64_t numVectors = std::max<int64_t>(
       rowLength / forExpectedLayout(kMany, rowLength).vectorWidth, 1);
   int64_t oneWave = getResidentThreads() / numVectors;
-  if (!problem.columnSums.empty())
+  if (problem.sumBytes > 0)
     return {oneWave / 8, oneWave};
   if (problem.reducesRows)
     return {chip.multiprocessors / 16, chip.multiprocessors / 8,
@@ -324,7 +326,7 @@ SmallVector<int64_t> Rule::getRowClasses(int64_t rowLength) const {
 SmallVector<int64_t> Rule::getLengthClasses() const {
   if (isTransposed())
     return {4 * kTransposedLoads, 8 * kTransposedLoads, 16 * kTransposedLoads};
-  if (problem.reducesRows || !problem.columnSums.empty())
+  if (problem.reducesRows || problem.sumBytes > 0)
     return {32, 128, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536, 131072};
   if (problem.numOuterLoops > 0)
     return {128};

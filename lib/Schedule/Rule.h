@@ -31,6 +31,9 @@ public:
   /// problem's schedules take any layout.
   bool isTransposed() const;
 
+  /// Whether the order of a row's sum may depend on nothing but its length.
+  bool isBatchInvariant() const { return batchInvariant; }
+
   /// Stands for any size above the last class.
   static constexpr int64_t kMany = int64_t(1) << 30;
 
@@ -54,12 +57,12 @@ private:
   int64_t getResidentThreads() const { return chip.multiprocessors * 2048; }
 
   const Problem &problem;
-  const Capabilities &chip;
+  Capabilities chip;
   bool batchInvariant;
-  /// Bytes for each column: of a row's own inputs, of weights, of column sums.
+  /// Bytes for each column: of a row's own inputs, and of weights.
   int64_t inputBytes = 0;
   int64_t weightBytes = 0;
-  int64_t sumBytes = 0;
+
   int64_t fullWidth = 1;
 };
 

@@ -34,12 +34,14 @@ constexpr NumberField kNumbers[] = {
 
 constexpr FlagField kFlags[] = {{"stream", &Schedule::isStreaming},
                                 {"flat", &Schedule::isFlat},
+                                {"merged", &Schedule::isMerged},
                                 {"transposed", &Schedule::isTransposed},
                                 {"pipelined", &Schedule::isPipelined},
                                 {"early", &Schedule::loadsWeightsEarly},
                                 {"warm", &Schedule::warmsCache}};
 
-constexpr StringLiteral kAlignments[] = {"aligned", "peeled", "shifted", "any"};
+constexpr StringLiteral kAlignments[] = {"aligned", "peeled", "shifted", "any",
+                                         "none"};
 
 int64_t Schedule::getSegmentVectors() const {
   // Enough work to pay for handing a block to a core.
@@ -58,10 +60,8 @@ int64_t Schedule::getGroupMultiple() const {
 }
 
 bool Schedule::canStageColumnSums(const Problem &problem) const {
-  int64_t bytes = 0;
-  for (ColumnSumOp sum : problem.columnSums)
-    bytes += getBlockSize() * vectorsPerThread * vectorWidth *
-             getAccumulatorType(sum.getType()).getIntOrFloatBitWidth() / 8;
+  int64_t bytes =
+      getBlockSize() * vectorsPerThread * vectorWidth * problem.sumBytes;
   return bytes == 0 || rowsPerBlock == 1 ||
          (!isStreaming && bytes <= 32 * 1024);
 }
@@ -129,6 +129,12 @@ std::optional<std::string> Schedule::findFault(const Problem &problem,
   int64_t adjacent = isTransposed ? rowsPerBlock : threadsPerRow;
   bool fitsSubgroups = chip.subgroupSize % adjacent == 0 ||
                        (!isTransposed && adjacent % chip.subgroupSize == 0);
+  // Column sums take up to 33 of the 48 KB that a block may declare.
+  int64_t slotBytes = problem.reductionBytes * (isPersistent() ? 2 : 1) *
+                      clusterSize * getBlockSize() / chip.subgroupSize *
+                      (isTransposed ? rowsPerBlock : 1);
+  bool fitsSlots = isCpu || slotBytes <= (sumsColumns ? 14 : 47) * 1024;
+
   std::pair<bool, StringRef> rules[] = {
       {llvm::isPowerOf2_64(vectorWidth), "'vector' must be a power of two"},
       {getBlockSize() <= (isCpu ? 1 : 1024), "the block has too many threads"},
@@ -141,9 +147,12 @@ std::optional<std::string> Schedule::findFault(const Problem &problem,
        "a cluster needs a reduced row, and whole subgroups on it"},
       {blockLimit % clusterSize == 0, "'blocks' must count whole clusters"},
       {!isFlat || problem.canFlatten(), "the op cannot be flattened"},
+      {!isMerged || (problem.canMerge() && !isFlat && hasWholeVectors()),
+       "the loops cannot be merged"},
+      {fitsSlots, "the row reductions do not fit in shared memory"},
       {alignment != Alignment::Any || chip.allowsUnalignedAccess,
        "the chip needs aligned vectors"},
-      {alignment == Alignment::Aligned || isFlat ||
+      {hasWholeVectors() || isFlat ||
            problem.sizes.size() == problem.numOuterLoops + 1,
        "a row of several loops must be aligned"},
       {!isPeeled() || vectorWidth >= 4, "peeling needs 'vector' of 4 or more"},

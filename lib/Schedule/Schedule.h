@@ -21,6 +21,8 @@ enum class Alignment : uint8_t {
   Shifted,
   /// Vectors start at column 0, on a chip that does not mind.
   Any,
+  /// As `Aligned`, but every element moves alone, so any layout will do.
+  None,
 };
 
 struct Schedule {
@@ -44,6 +46,8 @@ struct Schedule {
   bool isStreaming = false;
   /// The problem is flattened to one row.
   bool isFlat = false;
+  /// The problem's loops are merged into one row.
+  bool isMerged = false;
   /// Neighbouring threads take neighbouring rows.
   bool isTransposed = false;
   /// The loop over rows loads the next row before it reduces this one.
@@ -53,6 +57,10 @@ struct Schedule {
   /// The cache is asked for the first row while the previous kernel still runs.
   bool warmsCache = false;
 
+  /// Whether a row is a whole number of vectors, from column 0.
+  bool hasWholeVectors() const {
+    return alignment == Alignment::Aligned || alignment == Alignment::None;
+  }
   int64_t getBlockSize() const { return threadsPerRow * rowsPerBlock; }
   bool isPersistent() const { return blockLimit != 0; }
   bool isPeeled() const {
@@ -83,7 +91,8 @@ struct Schedule {
 /// first variant whose sizes, strides and alignment fit.
 struct Variant {
   Schedule schedule;
-  /// Of the problem that the schedule sees, so of one row if it is flat.
+  /// Of the problem that the schedule sees, so of one row if it is flat or
+  /// merged.
   std::optional<int64_t> maxRows;
   std::optional<int64_t> maxRowLength;
 };

@@ -50,6 +50,15 @@ static void addExpected(SmallVectorImpl<Variant> &variants,
 
 static void addUnexpected(SmallVectorImpl<Variant> &variants,
                           const Problem &problem, const Rule &rule) {
+  // Strides and addresses may depend on the batch, so the order of a sum must
+  // not depend on them: the same schedules again, for any layout.
+  if (rule.isBatchInvariant()) {
+    for (Variant variant : llvm::to_vector(variants)) {
+      variant.schedule.alignment = Alignment::None;
+      variant.schedule.isPipelined = variant.schedule.warmsCache = false;
+      variants.push_back(variant);
+    }
+  }
   int64_t rowLength = problem.getRowLength();
   SmallVector<int64_t> ends = {16, 96};
   if (problem.reducesRows)
@@ -68,6 +77,8 @@ static void addUnexpected(SmallVectorImpl<Variant> &variants,
                       std::nullopt, std::nullopt});
 }
 
+constexpr int64_t kCpuWidth = 16;
+
 /// One thread takes a row, or a long segment of one.
 static Variant getCpuVariant(const Problem &problem, int64_t vectorWidth) {
   Schedule schedule;
@@ -81,21 +92,27 @@ static Variant getCpuVariant(const Problem &problem, int64_t vectorWidth) {
   return {schedule, std::nullopt, std::nullopt};
 }
 
+/// Adds the variants of an elementwise problem that is now one row, each with
+/// the `flag` that says so.
+static void addReshaped(SmallVectorImpl<Variant> &variants, const Problem &row,
+                        const Capabilities &chip, bool Schedule::*flag) {
+  SmallVector<Variant> added;
+  if (chip.subgroupSize == 1)
+    added.push_back(getCpuVariant(row, kCpuWidth));
+  else
+    addExpected(added, row, Rule(row, chip, /*batchInvariant=*/false));
+  for (Variant &variant : added)
+    variant.schedule.*flag = true;
+  llvm::append_range(variants, added);
+}
+
 SmallVector<Variant> fuse::chooseVariants(const Problem &problem,
                                           const Capabilities &chip,
                                           bool batchInvariant) {
-  constexpr int64_t kCpuWidth = 16;
   bool isCpu = chip.subgroupSize == 1;
   SmallVector<Variant> variants;
-  if (problem.canFlatten()) {
-    Problem flat = problem.flatten();
-    if (isCpu)
-      variants.push_back(getCpuVariant(flat, kCpuWidth));
-    else
-      addExpected(variants, flat, Rule(flat, chip, batchInvariant));
-    for (Variant &variant : variants)
-      variant.schedule.isFlat = true;
-  }
+  if (problem.canFlatten())
+    addReshaped(variants, problem.flatten(), chip, &Schedule::isFlat);
 
   Rule rule(problem, chip, batchInvariant);
   if (isCpu) {
@@ -103,14 +120,14 @@ SmallVector<Variant> fuse::chooseVariants(const Problem &problem,
       variants.push_back(getCpuVariant(problem, kCpuWidth));
     variants.push_back(getCpuVariant(problem, 1));
   } else {
-    addExpected(variants, problem, rule);
+    Schedule usual = rule.forExpectedLayout(
+        Rule::kMany, getClasses(problem.getRowLength(), {}).front().size);
+    if (problem.canMerge() && usual.vectorWidth > 1 && usual.hasWholeVectors())
+      addReshaped(variants, problem.merge(), chip, &Schedule::isMerged);
+    else
+      addExpected(variants, problem, rule);
     if (!rule.isTransposed())
       addUnexpected(variants, problem, rule);
   }
-  assert(llvm::none_of(variants,
-                       [&](const Variant &variant) {
-                         return variant.schedule.findFault(problem, chip);
-                       }) &&
-         "the rule chose a schedule that the emitter cannot follow");
   return variants;
 }

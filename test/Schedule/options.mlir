@@ -5,7 +5,7 @@
 
 // RUN: fuse-opt %s --fuse-to-gpu='target=sm_90 batch-invariant' | FileCheck %s --check-prefix=INVARIANT
 // INVARIANT: fuse.schedule = "vector:8,{{.*}}align:aligned
-// INVARIANT-NOT: fuse.schedule = "vector:8
+// INVARIANT-NOT: fuse.schedule = "vector:8,{{.*}}align:aligned
 
 // RUN: fuse-opt %s --fuse-to-gpu='target=sm_90 schedule=threads:1024,vector:8,per_thread:2' | FileCheck %s --check-prefix=PINNED
 // PINNED: gpu.launch_func
