@@ -27,14 +27,22 @@ def _vectors(length: int, element_bytes: int, small: bool) -> Iterator[tuple[int
 
 
 def _elementwise(rows: int, cols: int, element_bytes: int, packed: bool) -> Iterator[Fields]:
-    length = cols if packed else rows * cols
     small = rows * cols <= 1 << 21
-    for (width, align), per_thread, block, warm in product(
-        _vectors(length, element_bytes, small), (1, 2, 4), (64, 128, 256, 512, 1024), (0, 1)
+    for (width, align), per_thread, threads, warm in product(
+        _vectors(cols if packed else rows * cols, element_bytes, small),
+        (1, 2, 4),
+        (64, 128, 256, 512, 1024),
+        (0, 1),
     ):
-        threads = min(block, _threads(length // width, per_thread))
-        yield dict(vector=width, align=align, per_thread=per_thread, threads=threads,
-                   rows=block // threads, flat=int(not packed), warm=warm)
+        yield dict(
+            vector=width,
+            align=align,
+            per_thread=per_thread,
+            threads=threads,
+            flat=int(not packed),
+            merged=int(packed and align == "aligned"),
+            warm=warm,
+        )
 
 
 def _resident(rows: int, cols: int, element_bytes: int, max_elements: int) -> Iterator[Fields]:
@@ -53,8 +61,9 @@ def _resident(rows: int, cols: int, element_bytes: int, max_elements: int) -> It
             or (align == "peeled" and threads < 32)
         ):
             continue
-        yield dict(vector=width, align=align, per_thread=per_thread, threads=threads,
-                   cluster=cluster)
+        yield dict(
+            vector=width, align=align, per_thread=per_thread, threads=threads, cluster=cluster
+        )
 
 
 def _rows_per_block(threads: int, blocks: tuple[int, ...]) -> set[int]:
@@ -69,14 +78,26 @@ def _norm(rows: int, cols: int, element_bytes: int) -> Iterator[Fields]:
                 yield base | dict(rows=count, early=early, warm=warm)
             if rows * cluster >= 4 * MULTIPROCESSORS * count:
                 for pipelined, prefetch in ((1, 0), (0, 1), (1, 2)):
-                    yield base | dict(rows=count, early=1, warm=1, pipelined=pipelined,
-                                      prefetch=prefetch, blocks=MULTIPROCESSORS * 32)
+                    yield base | dict(
+                        rows=count,
+                        early=1,
+                        warm=1,
+                        pipelined=pipelined,
+                        prefetch=prefetch,
+                        blocks=MULTIPROCESSORS * 32,
+                    )
     if cols * element_bytes >= 32768:
         for (width, align), per_thread, threads, cluster in product(
             _vectors(cols, element_bytes, False), (2, 4), (512, 1024), (1, 2, 4, 8)
         ):
-            yield dict(vector=width, align=align, per_thread=per_thread, threads=threads,
-                       cluster=cluster, stream=1)
+            yield dict(
+                vector=width,
+                align=align,
+                per_thread=per_thread,
+                threads=threads,
+                cluster=cluster,
+                stream=1,
+            )
 
 
 def _backward(rows: int, cols: int, element_bytes: int) -> Iterator[Fields]:
@@ -89,9 +110,15 @@ def _backward(rows: int, cols: int, element_bytes: int) -> Iterator[Fields]:
             ((1, 0), (1, 2), (0, 1), (0, 2)),
         ):
             if (count == 1 or staged * count <= 32768) and 256 <= threads * count * waves <= 2048:
-                yield base | dict(rows=count, early=1, warm=1, pipelined=pipelined,
-                                  prefetch=prefetch, occupancy=waves,
-                                  blocks=MULTIPROCESSORS * waves // cluster * cluster)
+                yield base | dict(
+                    rows=count,
+                    early=1,
+                    warm=1,
+                    pipelined=pipelined,
+                    prefetch=prefetch,
+                    occupancy=waves,
+                    blocks=MULTIPROCESSORS * waves // cluster * cluster,
+                )
 
 
 def candidates(op: str, rows: int, cols: int, element_bytes: int) -> list[str]:
