@@ -16,16 +16,17 @@ static void *openLibrary() {
   static constexpr const char *names[] = {"libamdhip64.so.7",
                                           "libamdhip64.so.6",
                                           "libamdhip64.so.5", "libamdhip64.so"};
-  for (int flags : {RTLD_NOLOAD, 0})
-    for (const char *name : names)
-      if (void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL | flags))
-        return library;
-  const char *root = std::getenv("ROCM_PATH");
-  for (const char *name : names) {
-    std::string path = concat(root ? root : "/opt/rocm", "/lib/", name);
-    if (void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL))
+  constexpr int flags = RTLD_NOW | RTLD_LOCAL;
+  for (const char *name : names)
+    if (void *library = dlopen(name, flags | RTLD_NOLOAD))
       return library;
-  }
+  // Otherwise the newest: a distribution's copy may be too old for the GPU.
+  const char *root = std::getenv("ROCM_PATH");
+  std::string rocm = concat(root ? root : "/opt/rocm", "/lib/");
+  for (const char *name : names)
+    for (const std::string &path : {std::string(name), rocm + name})
+      if (void *library = dlopen(path.c_str(), flags))
+        return library;
   return nullptr;
 }
 

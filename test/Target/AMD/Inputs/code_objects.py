@@ -43,7 +43,9 @@ def faults_of(path, chip, lanes):
         yield f"{symbol} is undefined"
     if "There are no relocations" not in elf:
         yield "it has relocations"
-    for service in re.findall(r"hidden_(?:hostcall|heap|queue|multigrid|default|completion)\w*", elf):
+    for service in re.findall(
+        r"hidden_(?:hostcall|heap|queue|multigrid|default|completion)\w*", elf
+    ):
         yield f"it asks HIP for {service}"
 
 
