@@ -63,11 +63,12 @@ static Error getAttribute(const Gpu *gpu, CUdevice_attribute attribute,
   return Success;
 }
 
-/// Ordinary host memory has null values, and a pool's memory has no context.
+/// Ordinary host memory has null values, and so has what a capture allocates. A
+/// pool's memory has no context.
 static Error getAttribute(const Allocation *memory,
                           CUpointer_attribute attribute, void *value) {
   if (memory && memory->kind == Allocation::Graph)
-    return InvalidValue;
+    memory = nullptr;
   switch (attribute) {
   case CU_POINTER_ATTRIBUTE_CONTEXT:
     *static_cast<CUcontext *>(value) =
