@@ -1,6 +1,7 @@
 """A Llama decoder layer through eager, Inductor and the mlir_fuse backend."""
 
 import functools
+import itertools
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -103,10 +104,26 @@ class LayerStep:
             name: step if self.is_training else capture(step, device)
             for name, step in self._steps.items()
         }
-        # Matmuls heat the chip and lower its clock, so the contenders take turns.
+        # Matmuls heat the chip and lower its clock, so the contenders take turns, in every order.
         times: dict[str, list[float]] = {name: [] for name in work}
-        for _ in range(9):
-            for name, step in work.items():
-                times[name].append(median_microseconds(step, device, 9 if self.is_training else 50))
+        repeats = 5 if self.is_training else 50
+        for order in 5 * list(itertools.permutations(work)):
+            for name in order:
+                times[name].append(median_microseconds(work[name], device, repeats))
         for name, samples in times.items():
             yield Row(str(self), name, statistics.median(samples))
+        if device != "cpu":
+            for name in ("inductor", "fuse"):
+                yield from self._profile(name)
+
+    def _profile(self, name: str, steps: int = 5) -> Iterator[Row]:
+        """The time that one step spends in each kernel."""
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+            for _ in range(steps):
+                self._steps[name]()
+            torch.cuda.synchronize()
+        for event in profile.key_averages():
+            if time := event.self_device_time_total / steps:
+                yield Row(
+                    f"{self}: {event.key[:80]}", f"in_{name}", time, f"{event.count} launches"
+                )
