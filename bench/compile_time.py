@@ -59,7 +59,8 @@ def write_function(lines: list[str], result: str) -> str:
 
 def write_op(result: str, name: str, *inputs: str) -> str:
     types = ", ".join([TENSOR] * len(inputs))
-    return f"{result} = linalg.{name} ins({', '.join(inputs)} : {types}) outs(%e : {TENSOR}) -> {TENSOR}"
+    operands = f"ins({', '.join(inputs)} : {types}) outs(%e : {TENSOR})"
+    return f"{result} = linalg.{name} {operands} -> {TENSOR}"
 
 
 def write_chain(length: int) -> str:

@@ -8,6 +8,7 @@
 #include "Transforms/Grouping/BuildKernel.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include <map>
 
