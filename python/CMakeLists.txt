@@ -51,7 +51,6 @@ if(FUSE_SELF_CONTAINED)
     COMMAND Python::Interpreter -m pip wheel --quiet --no-deps
             --wheel-dir ${PROJECT_BINARY_DIR}/dist
             --config-settings cmake.source-dir=python/prebuilt
-            --config-settings cmake.define.CMAKE_TOOLCHAIN_FILE=
             --config-settings cmake.define.FUSE_BUILD_DIR=${PROJECT_BINARY_DIR}
             ${PROJECT_SOURCE_DIR}
     VERBATIM USES_TERMINAL)
