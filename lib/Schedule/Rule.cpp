@@ -18,6 +18,8 @@ constexpr int64_t kBlockSize = 512;
 /// The input that one block, or one multiprocessor of a persistent kernel,
 /// should have in flight. Half as much no longer covers the memory's latency.
 constexpr int64_t kBytesInFlight = 32 * 1024;
+/// A block starts every 1.2 ns, in which the memory moves 3.6 KB.
+constexpr int64_t kMinBlockBytes = 5 * 1024;
 /// Up to so many rows, each block of a row reduction has a multiprocessor.
 constexpr int64_t kFewRows = 128;
 /// With these, 32 threads read the partial sums of two blocks a multiprocessor.
@@ -40,8 +42,9 @@ Rule::Rule(const Problem &problem, const Capabilities &chip,
     widest = std::max(widest, bytes);
     // In a static batch of one row, weights cannot be told from the row.
     bool isWeight = !this->batchInvariant && problem.isShared(access);
-    if (!access.isOutput)
-      (isWeight ? weightBytes : inputBytes) += bytes;
+    (access.isOutput ? outputBytes
+     : isWeight      ? weightBytes
+                     : inputBytes) += bytes;
   }
   // One full access of the narrowest operand, and at most two of the widest.
   if (problem.sizes.back() != 1)
@@ -102,21 +105,29 @@ void Rule::splitRow(Schedule &schedule, int64_t numVectors,
     schedule.clusterSize *= 2;
 }
 
+/// A long kernel is slowed by blocks that move less than `kMinBlockBytes`.
+bool Rule::hasTinyBlocks(const Schedule &schedule, int64_t numVectors) const {
+  return schedule.rowsPerBlock * numVectors * schedule.vectorWidth *
+             (inputBytes + outputBytes) <
+         kMinBlockBytes;
+}
+
 /// One vector a thread, in equal segments of the row.
 void Rule::planElementwise(Schedule &schedule, int64_t rows,
                            int64_t numVectors) const {
-  bool fillsChip = rows * numVectors > 2 * getResidentThreads();
-  int64_t blockSize = fillsChip ? kBlockSize : kBlockSize / 2;
-  if (fillsChip && schedule.vectorWidth < fullWidth)
-    schedule.vectorsPerThread = std::max<int64_t>(4 / schedule.vectorWidth, 1);
+  int64_t blockSize = kBlockSize / 2;
+  bool fillsChip = rows * numVectors > getResidentThreads();
+  if (fillsChip && schedule.isPeeled() && problem.numOuterLoops > 0) {
+    // Every block of a row pays for its ends, so a thread takes more.
+    schedule.vectorsPerThread = 2;
+    blockSize /= 2;
+  }
+  while (fillsChip && schedule.vectorsPerThread < 4 &&
+         hasTinyBlocks(schedule, blockSize * schedule.vectorsPerThread))
+    schedule.vectorsPerThread *= 2;
   int64_t segments =
       divideCeilSigned(numVectors, blockSize * schedule.vectorsPerThread);
-  // Of a dynamic length only a bound is known, and it may be far off.
-  if (ShapedType::isDynamic(problem.getRowLength()) &&
-      problem.numOuterLoops > 0)
-    segments = divideCeilSigned(numVectors, 128);
-  spread(schedule, divideCeilSigned(numVectors, segments),
-         std::min(blockSize, kBlockSize / 2));
+  spread(schedule, divideCeilSigned(numVectors, segments), blockSize);
 }
 
 void Rule::planRowReduction(Schedule &schedule, int64_t rows,
@@ -124,8 +135,11 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
   bool isFew = rows <= kFewRows;
   // Many rows split only so that two blocks stay resident.
   int64_t blockVectors =
-      isFew ? kBlockSize * std::min<int64_t>(getVectorsIn(128, schedule), 4)
-            : getVectorsIn(kBytesInFlight, schedule);
+      isFew
+          ? kBlockSize * std::min<int64_t>(getVectorsIn(128, schedule), 4)
+          : getVectorsIn(kBytesInFlight /
+                             (schedule.alignment == Alignment::Peeled ? 2 : 1),
+                         schedule);
   splitRow(schedule, numVectors, blockVectors);
   // Very few spread over the chip. Large blocks take only half of it, which
   // leaves the next kernel room to start.
@@ -139,7 +153,7 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
            numVectors > schedule.clusterSize * kBlockSize / 2)
       schedule.clusterSize *= 2;
   }
-  bool isOneWave = rows * numVectors <= getResidentThreads();
+  bool isOneWave = rows <= getRowsInOneWave(numVectors);
   numVectors = divideCeilSigned(numVectors, schedule.clusterSize);
   int64_t maxPerThread = std::min<int64_t>(getVectorsIn(128, schedule), 8);
   if (numVectors > kBlockSize * maxPerThread)
@@ -151,7 +165,7 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
   int64_t perThread = numVectors <= 128 && schedule.clusterSize == 1 ? 1 : 2;
   if (isFew ? schedule.clusterSize > 1
             : schedule.isPeeled() || schedule.vectorWidth < 4)
-    perThread = 4;
+    perThread = !isFew && schedule.vectorWidth < 4 && numVectors <= 96 ? 6 : 4;
   perThread = std::max(perThread, divideCeilSigned(numVectors, kBlockSize));
   // Blocks that all run at once should have as many threads as they can.
   if (isOneWave && schedule.clusterSize == 1 && numVectors <= 2 * kBlockSize &&
@@ -165,6 +179,9 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
          schedule.clusterSize > 1 || isFew ? chip.subgroupSize
          : isOneWave                       ? 64
                                            : kBlockSize / 2);
+  if (!isOneWave && schedule.rowsPerBlock > 1 &&
+      hasTinyBlocks(schedule, numVectors))
+    spread(schedule, numVectors, kBlockSize);
   schedule.loadsWeightsEarly =
       schedule.vectorsPerThread * schedule.vectorWidth * weightBytes <= 64;
 }
@@ -192,6 +209,8 @@ void Rule::planColumnSums(Schedule &schedule, int64_t rows,
                  maxPerThread >= 2;
   if (isShort)
     perThread = 1;
+  else if (schedule.vectorWidth < 4 && numVectors <= 80)
+    perThread = std::min<int64_t>(maxPerThread, 5);
   int64_t blockVectors = fillsChip ? threads * perThread : threads / 2;
   if (!problem.reducesRows)
     numVectors = std::min(numVectors, blockVectors);
@@ -313,12 +332,12 @@ SmallVector<int64_t> Rule::getRowClasses(int64_t rowLength) const {
   rowLength = std::max<int64_t>(rowLength, 1);
   int64_t numVectors = std::max<int64_t>(
       rowLength / forExpectedLayout(kMany, rowLength).vectorWidth, 1);
-  int64_t oneWave = getResidentThreads() / numVectors;
   if (problem.sumBytes > 0)
-    return {oneWave / 8, oneWave};
+    return {getResidentThreads() / numVectors / 8,
+            getResidentThreads() / numVectors};
   if (problem.reducesRows)
     return {chip.multiprocessors / 16, chip.multiprocessors / 8,
-            chip.multiprocessors / 4, kFewRows, oneWave};
+            chip.multiprocessors / 4, kFewRows, getRowsInOneWave(numVectors)};
   return {getResidentThreads() / 2 / rowLength,
           getResidentThreads() * 4 / rowLength};
 }

@@ -44,6 +44,7 @@ private:
   void splitRow(Schedule &schedule, int64_t numVectors,
                 int64_t blockVectors) const;
   void spread(Schedule &schedule, int64_t numVectors, int64_t blockSize) const;
+  bool hasTinyBlocks(const Schedule &schedule, int64_t numVectors) const;
   void planElementwise(Schedule &schedule, int64_t rows,
                        int64_t numVectors) const;
   void planRowReduction(Schedule &schedule, int64_t rows,
@@ -56,11 +57,19 @@ private:
   /// The threads that the chip runs at once.
   int64_t getResidentThreads() const { return chip.multiprocessors * 2048; }
 
+  /// The rows that run at once with a vector a thread, in blocks few enough to
+  /// start within a microsecond.
+  int64_t getRowsInOneWave(int64_t numVectors) const {
+    return std::min(getResidentThreads() / numVectors,
+                    8 * chip.multiprocessors);
+  }
+
   const Problem &problem;
   Capabilities chip;
   bool batchInvariant;
-  /// Bytes for each column: of a row's own inputs, and of weights.
+  /// Bytes for each column: of a row's own inputs, of outputs and of weights.
   int64_t inputBytes = 0;
+  int64_t outputBytes = 0;
   int64_t weightBytes = 0;
 
   int64_t fullWidth = 1;

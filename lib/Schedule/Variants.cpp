@@ -60,9 +60,9 @@ static void addUnexpected(SmallVectorImpl<Variant> &variants,
     }
   }
   int64_t rowLength = problem.getRowLength();
-  SmallVector<int64_t> ends = {16, 96};
+  SmallVector<int64_t> ends = {16, 96, 1024};
   if (problem.reducesRows)
-    ends.append({1024, 2048, 4096, 8192, 32768});
+    ends.append({2048, 4096, 8192, 32768});
   for (SizeClass length : getClasses(rowLength, ends)) {
     if (rule.canPeel(length.size))
       append(variants,
@@ -106,6 +106,20 @@ static void addReshaped(SmallVectorImpl<Variant> &variants, const Problem &row,
   llvm::append_range(variants, added);
 }
 
+/// Merging costs each thread a division, and saves those that would idle at the
+/// end of each row.
+static bool gainsByMerging(const Problem &problem, const Rule &rule) {
+  int64_t length = problem.getRowLength();
+  Schedule usual =
+      rule.forExpectedLayout(Rule::kMany, getClasses(length, {}).front().size);
+  if (!problem.canMerge() || usual.vectorWidth == 1 || !usual.hasWholeVectors())
+    return false;
+  return ShapedType::isDynamic(length) ||
+         int64_t(llvm::alignTo(length,
+                               usual.getTileVectors() * usual.vectorWidth)) >
+             length + length / 8;
+}
+
 SmallVector<Variant> fuse::chooseVariants(const Problem &problem,
                                           const Capabilities &chip,
                                           bool batchInvariant) {
@@ -120,9 +134,7 @@ SmallVector<Variant> fuse::chooseVariants(const Problem &problem,
       variants.push_back(getCpuVariant(problem, kCpuWidth));
     variants.push_back(getCpuVariant(problem, 1));
   } else {
-    Schedule usual = rule.forExpectedLayout(
-        Rule::kMany, getClasses(problem.getRowLength(), {}).front().size);
-    if (problem.canMerge() && usual.vectorWidth > 1 && usual.hasWholeVectors())
+    if (gainsByMerging(problem, rule))
       addReshaped(variants, problem.merge(), chip, &Schedule::isMerged);
     else
       addExpected(variants, problem, rule);
