@@ -161,3 +161,30 @@ def constants_stay_as_written(tester):
     assert outcome.kernels[0].startswith("gelu")
     right = 0.5 * (1 + math.tanh(0.79772404 * 1.044715))
     assert all(abs(value - right) < 1e-6 for value in outcome.values[0]), outcome.values
+
+
+@case
+def f32_division_is_correctly_rounded(tester):
+    """A row's operands share their exponents, so a fast path runs right up to its limits."""
+    generator = random.Random(0)
+    exponents = [-140, -126, -103, -100, -99, -27, 0, 27, 100, 125, 126, 127]
+    rows = [(a, b) for a in exponents for b in exponents if a - b < 127]
+    inputs = [
+        [
+            rounded(generator.uniform(1, 1.999) * 2.0 ** row[i], "f32")
+            for row in rows
+            for _ in range(32)
+        ]
+        for i in (0, 1)
+    ]
+    p = Program(len(rows), 32)
+    program = p.finish(p.argument("rc", "f32") / p.argument("rc", "f32"))
+    columns = list(zip(*inputs, strict=True))
+    right = [rounded(a / b, "f32") for a, b in columns]
+    expect(
+        tester,
+        program,
+        inputs,
+        right,
+        [rounded(a * rounded(1 / b, "f32"), "f32") for a, b in columns],
+    )
