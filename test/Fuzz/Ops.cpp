@@ -7,9 +7,19 @@
 
 using namespace mlir;
 
+/// A context costs more than a parse, but keeps every attribute that it sees.
+static MLIRContext &getContext() {
+  static std::unique_ptr<MLIRContext> context;
+  static unsigned uses = 0;
+  if (uses++ % 1000 == 0) {
+    context = std::make_unique<MLIRContext>(MLIRContext::Threading::DISABLED);
+    context->loadDialect<fuse::FuseDialect, func::FuncDialect>();
+  }
+  return *context;
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
-  MLIRContext context(MLIRContext::Threading::DISABLED);
-  context.loadDialect<fuse::FuseDialect, func::FuncDialect>();
+  MLIRContext &context = getContext();
   ScopedDiagnosticHandler quiet(&context,
                                 [](Diagnostic &) { return success(); });
   ParserConfig config(&context);

@@ -3,6 +3,7 @@
 python3 test/Fuzz/fuzz.py BUILD_DIRECTORY SECONDS_EACH [TARGET...]
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -34,13 +35,16 @@ SEEDS = {
 
 def main():
     build, seconds, *targets = sys.argv[1:]
+    # LLVM's allocators poison memory in their headers, which an ordinary libLLVM never undoes.
+    os.environ.setdefault("ASAN_OPTIONS", "allow_user_poisoning=0")
     for target in targets or SEEDS:
         corpus = Path(build, "fuzz", target)
         corpus.mkdir(parents=True, exist_ok=True)
         for i, seed in enumerate(SEEDS[target]):
             (corpus / f"seed-{i}").write_bytes(seed)
         flags = [f"-max_total_time={seconds}", "-max_len=4096", f"-artifact_prefix={corpus}-"]
-        subprocess.run([Path(build, "bin", f"fuse-fuzz-{target}"), corpus, *flags], check=True)
+        command = [Path(build, "bin", f"fuse-fuzz-{target}"), corpus, "-print_funcs=0", *flags]
+        subprocess.run(command, check=True)
 
 
 if __name__ == "__main__":
