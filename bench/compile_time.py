@@ -3,7 +3,8 @@
     python3 bench/compile_time.py [--fuse-opt build/bin/fuse-opt] [--layers 126]
 
 A model is a stack of the decoder layer in examples/torch, written out in one function. The time of
-the pass is what `--mlir-timing` reports, at best of `--repeats`; the rest is the whole process.
+the pass is what `--mlir-timing` reports, at best of `--repeats`; processor time and memory are those
+of the whole process, with parsing and printing.
 """
 
 import argparse
@@ -12,7 +13,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,12 +84,11 @@ def run(tool: str, program: str, flag: str) -> Measurement:
     with tempfile.TemporaryDirectory() as name:
         source, output, log = (Path(name) / file for file in ("in.mlir", "out.mlir", "log"))
         source.write_text(program)
-        start = time.perf_counter()
         with log.open("w") as errors:
             command = [tool, str(source), flag, "-o", str(output), "--mlir-timing"]
             process = subprocess.Popen([*command, "--mlir-disable-threading"], stderr=errors)
             _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        seconds = usage.ru_utime + usage.ru_stime
         timing = re.search(r"([\d.]+) \( *[\d.]+%\) +Fuse\w+", log.read_text())
         if status or not timing:
             sys.exit(f"{tool} {flag} failed:\n{log.read_text()}")
