@@ -3,8 +3,8 @@
     python3 bench/compile_time.py [--fuse-opt build/bin/fuse-opt] [--layers 126]
 
 A model is a stack of the decoder layer in examples/torch, written out in one function. The time of
-the pass is what `--mlir-timing` reports, at best of `--repeats`; processor time and memory are those
-of the whole process, with parsing and printing.
+the pass is what `--mlir-timing` reports, at best of `--repeats`; processor time and memory are
+those of the whole process, with parsing and printing.
 """
 
 import argparse
