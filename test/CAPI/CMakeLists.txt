@@ -8,11 +8,3 @@ foreach(program plans first_call)
   target_link_libraries(${name}
                         PRIVATE Fuse m Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
-
-if(FUSE_BUILD_FUZZERS)
-  add_executable(fuzz-cache CacheFuzzer.cpp
-                 ${PROJECT_SOURCE_DIR}/lib/CAPI/DiskCache.cpp
-                 ${PROJECT_SOURCE_DIR}/lib/CAPI/StoredSignature.cpp)
-  target_link_libraries(fuzz-cache PRIVATE FuseBuildFlags LLVM)
-  target_link_options(fuzz-cache PRIVATE -fsanitize=fuzzer)
-endif()

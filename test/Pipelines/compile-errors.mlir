@@ -76,14 +76,6 @@ func.func @calls_host_from_kernel(%x: tensor<4xf32>) -> tensor<4xf32> {
 
 // -----
 
-func.func @fp8_on_host(%x: f32) -> f8E5M2 {
-  // expected-error @below {{on an 8-bit float cannot run on the host}}
-  %y = arith.truncf %x : f32 to f8E5M2
-  return %y : f8E5M2
-}
-
-// -----
-
 func.func @elided() -> tensor<3xf32> {
   // expected-warning @below {{resource 'weights' has no data, so every call will fail}}
   %y = arith.constant dense_resource<weights> : tensor<3xf32>

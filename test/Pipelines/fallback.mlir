@@ -19,6 +19,12 @@
 // RUN:   %{check} tiles --input 37 && \
 // RUN:   %{check} branches --input 9 || exit 1; done
 
+// Narrow floats on the host need no support library.
+// RUN: fuse-opt %s --fuse-compile='target=cpu function=computes_on_host' \
+// RUN:   --fuse-emit-object=path=%t.o -o /dev/null
+// RUN: llvm-nm --undefined-only %t.o | FileCheck %s --check-prefix=LIBM --implicit-check-not=__
+// LIBM: U erff
+
 // RUN: not fuse-run %s --function convolves --input 50 --input 49 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=WINDOW
 // WINDOW: dimension 0 of argument 0 is too small for the op that indexes it
@@ -175,11 +181,12 @@ func.func @sums_nothing(%a: tensor<8x0xf32>, %b: tensor<0x8xf32>) -> tensor<8x8x
   return %c : tensor<8x8xf32>
 }
 
-func.func @computes_on_host(%x: f32, %h: f16) -> (f32, f16) {
+func.func @computes_on_host(%x: f32, %h: f16) -> (f32, f16, f8E5M2) {
   %erf = math.erf %x : f32
   %root = math.rsqrt %erf : f32
   %tanh = math.tanh %h : f16
-  return %root, %tanh : f32, f16
+  %byte = arith.truncf %x : f32 to f8E5M2
+  return %root, %tanh, %byte : f32, f16, f8E5M2
 }
 
 // The temporary's size changes from tile to tile.

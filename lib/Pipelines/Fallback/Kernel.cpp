@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Pipelines/Fallback/Fallback.h"
+#include "Target/NarrowFloats.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -73,10 +74,6 @@ private:
 };
 
 } // namespace
-
-static bool isNarrowFloat(Type type) {
-  return isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 32;
-}
 
 static Value convertFloat(ImplicitLocOpBuilder &b, Value value, Type type) {
   if (value.getType() == type)

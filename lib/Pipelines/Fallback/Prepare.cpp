@@ -2,6 +2,7 @@
 
 #include "Pipelines/Buffers/Buffers.h"
 #include "Pipelines/Fallback/Fallback.h"
+#include "Target/NarrowFloats.h"
 #include "fuse/Dialect/FuseOps.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -186,11 +187,8 @@ static LogicalResult lowerUnPack(linalg::UnPackOp op,
 }
 
 /// Whether the scalar op `op` is better done by the kernels that use its
-/// result: the host would have to wait for the device, or lacks the arithmetic.
+/// result: the host would have to wait for the device, or may round otherwise.
 static bool belongsOnDevice(Operation *op) {
-  auto isNarrowFloat = [](Type type) {
-    return isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 32;
-  };
   return isa<tensor::ExtractOp>(op) ||
          isa<math::MathDialect>(op->getDialect()) ||
          (op->getNumOperands() &&

@@ -4,6 +4,7 @@
 #include "Pipelines/Buffers/Views.h"
 #include "Pipelines/Native/Checks.h"
 #include "Pipelines/Native/HostCode.h"
+#include "Target/Legalize.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -146,37 +147,6 @@ LogicalResult TextLowering::lower(vector::PrintOp op) {
   return success();
 }
 
-/// LLVM has no 8-bit floats, and leaves bf16 to a library that may be missing.
-static LogicalResult widenNarrowFloats(ModuleOp module) {
-  WalkResult result = module.walk([](Operation *op) -> WalkResult {
-    if (!op->hasTrait<OpTrait::Elementwise>() ||
-        isa<arith::BitcastOp, arith::SelectOp>(op))
-      return WalkResult::advance();
-    auto isFp8 = [](Type type) { return type.isFloat(8); };
-    if (llvm::any_of(op->getOperandTypes(), isFp8) ||
-        llvm::any_of(op->getResultTypes(), isFp8))
-      return op->emitOpError("on an 8-bit float cannot run on the host; "
-                             "compute it in a tensor");
-    ImplicitLocOpBuilder b(op->getLoc(), op);
-    Type f32 = b.getF32Type();
-    if (isa<arith::ExtFOp, arith::TruncFOp>(op))
-      return WalkResult::advance();
-    for (OpOperand &operand : op->getOpOperands())
-      if (operand.get().getType().isBF16())
-        operand.set(arith::ExtFOp::create(b, f32, operand.get()));
-    b.setInsertionPointAfter(op);
-    for (Value value : op->getResults()) {
-      if (!value.getType().isBF16())
-        continue;
-      value.setType(f32);
-      auto rounded = arith::TruncFOp::create(b, b.getBF16Type(), value);
-      value.replaceAllUsesExcept(rounded, rounded);
-    }
-    return WalkResult::advance();
-  });
-  return failure(result.wasInterrupted());
-}
-
 static void expandViewsAndMath(ModuleOp module) {
   lowerAmbiguousExpansions(module);
   RewritePatternSet patterns(module.getContext());
@@ -192,7 +162,6 @@ static void expandToBranches(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());
   populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
-  arith::populateExpandBFloat16Patterns(patterns);
   // From the bottom up, or each branch would move all the ops that follow it.
   (void)applyPatternsGreedily(
       module, std::move(patterns),
@@ -203,12 +172,14 @@ static void expandToBranches(ModuleOp module) {
 
 LogicalResult fuse::lowerHostCode(ModuleOp module) {
   MLIRContext *context = module.getContext();
-  expandViewsAndMath(module);
   TextLowering text(module);
   WalkResult printed = module.walk(
       [&](vector::PrintOp op) { return WalkResult(text.lower(op)); });
-  if (printed.wasInterrupted() || failed(widenNarrowFloats(module)))
+  // LLVM would leave narrow floats to a library that may be missing.
+  if (printed.wasInterrupted() ||
+      failed(legalizeArithmetic(module, FloatSupport())))
     return failure();
+  expandViewsAndMath(module);
   expandToBranches(module);
   SmallVector<cf::AssertOp> asserts;
   module.walk([&](cf::AssertOp op) { asserts.push_back(op); });
