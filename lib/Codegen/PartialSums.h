@@ -13,9 +13,12 @@
 namespace mlir::fuse {
 
 /// The rows of the scratch matrix that one group writes. Peeled rows of one
-/// block own different columns, so they are not added to each other first.
+/// block own different columns, so they are not added to each other first. Nor
+/// are those of a block too small for that to pay.
 inline int64_t getPartialRowsPerGroup(const Schedule &schedule) {
-  return schedule.isPeeled() ? schedule.rowsPerBlock : 1;
+  return schedule.isPeeled() || schedule.getBlockSize() <= 32
+             ? schedule.rowsPerBlock
+             : 1;
 }
 
 class PartialSums {

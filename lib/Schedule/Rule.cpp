@@ -222,6 +222,9 @@ void Rule::planColumnSums(Schedule &schedule, int64_t rows,
   schedule.vectorsPerThread =
       std::max(perThread, divideCeilSigned(numVectors, threads));
   int64_t blockSize = isShort && fillsChip ? threads : threads / 2;
+  // A few short rows write their sums as they are, with no barrier to wait at.
+  if (isShort && rows <= kFewRows && numVectors <= 128 && !fillsChip)
+    blockSize = chip.subgroupSize;
   spread(schedule, numVectors, blockSize);
   auto getOccupancy = [&] {
     return schedule.getBlockSize() > threads / 2 ? 1 : 2;
@@ -274,6 +277,12 @@ Schedule Rule::choose(int64_t width, Alignment alignment, int64_t rows,
   return schedule;
 }
 
+/// Up to 24 bytes for each resident thread, half-width vectors are quicker.
+int64_t Rule::getMidSizeElements() const {
+  return getResidentThreads() * 24 /
+         std::clamp<int64_t>(inputBytes + outputBytes, 6, 48);
+}
+
 Schedule Rule::forExpectedLayout(int64_t rows, int64_t rowLength) const {
   if (isTransposed())
     return forTransposed(rowLength);
@@ -284,14 +293,18 @@ Schedule Rule::forExpectedLayout(int64_t rows, int64_t rowLength) const {
     int64_t elements = rows * std::min(rowLength, kMany);
     if (elements <= getResidentThreads() / 2)
       wanted = std::max<int64_t>(fullWidth / 4, 1);
-    else if (elements <= getResidentThreads() * 4)
+    else if (elements <= getMidSizeElements())
       wanted = std::max<int64_t>(fullWidth / 2, 1);
   }
   int64_t width = wanted;
   while (width > 1 && (batchInvariant ? problem.innerFactor % width != 0
                                       : !expectsAlignedVectors(problem, width)))
     width /= 2;
-  if (2 * width < wanted && canPeel(rowLength))
+  // Half-width vectors will do, unless a row then takes too many of them.
+  bool isTooNarrow =
+      2 * width < wanted || (width < wanted && problem.reducesRows &&
+                             rowLength > 4 * kBlockSize * width);
+  if (isTooNarrow && canPeel(rowLength))
     return choose(wanted, Alignment::Peeled, rows, rowLength);
   return choose(width, Alignment::Aligned, rows, rowLength);
 }
@@ -319,10 +332,14 @@ Schedule Rule::forTransposed(int64_t rowLength) const {
   schedule.vectorsPerThread =
       std::min(kTransposedLoads, getVectorsIn(160, schedule));
   schedule.threadsPerRow = 32;
-  while (isWide && schedule.threadsPerRow > 4 &&
+  bool isNarrow = !isWide && rows <= 512;
+  while ((isWide || isNarrow) && schedule.threadsPerRow > 4 &&
          2 * rowLength <= schedule.threadsPerRow * kTransposedLoads)
     schedule.threadsPerRow /= 2;
   schedule.rowsPerBlock = !isWide ? 8 : schedule.threadsPerRow >= 16 ? 16 : 32;
+  // A small problem gains more by a block of one subgroup, without a barrier.
+  if (isNarrow && schedule.threadsPerRow < 32)
+    schedule.rowsPerBlock = chip.subgroupSize / schedule.threadsPerRow;
   return schedule;
 }
 
@@ -333,13 +350,14 @@ SmallVector<int64_t> Rule::getRowClasses(int64_t rowLength) const {
   int64_t numVectors = std::max<int64_t>(
       rowLength / forExpectedLayout(kMany, rowLength).vectorWidth, 1);
   if (problem.sumBytes > 0)
-    return {getResidentThreads() / numVectors / 8,
+    return {numVectors <= 128 ? kFewRows : 0,
+            getResidentThreads() / numVectors / 8,
             getResidentThreads() / numVectors};
   if (problem.reducesRows)
     return {chip.multiprocessors / 16, chip.multiprocessors / 8,
             chip.multiprocessors / 4, kFewRows, getRowsInOneWave(numVectors)};
   return {getResidentThreads() / 2 / rowLength,
-          getResidentThreads() * 4 / rowLength};
+          getMidSizeElements() / rowLength};
 }
 
 SmallVector<int64_t> Rule::getLengthClasses() const {

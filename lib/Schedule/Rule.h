@@ -54,6 +54,7 @@ private:
   void planStreaming(Schedule &schedule) const;
   /// The vectors that a thread can hold in `bytes` of registers.
   int64_t getVectorsIn(int64_t bytes, const Schedule &schedule) const;
+  int64_t getMidSizeElements() const;
   /// The threads that the chip runs at once.
   int64_t getResidentThreads() const { return chip.multiprocessors * 2048; }
 
