@@ -17,6 +17,7 @@
 // RUN:   %{check} sums_nothing && \
 // RUN:   %{check} computes_on_host --input =0.5 && \
 // RUN:   %{check} tiles --input 37 && \
+// RUN:   %{check} branches_on_joined --input 3 --input 5 && \
 // RUN:   %{check} branches --input 9 || exit 1; done
 
 // Narrow floats on the host need no support library.
@@ -228,3 +229,22 @@ func.func @branches(%x: tensor<?xf32>) -> tensor<?xf32> {
     builtin: { weights: "0x040000000000803F0000004000004040" }
   }
 #-}
+
+// The result's size is a sum that only the branches compute.
+func.func @branches_on_joined(%x: tensor<?xf32>, %y: tensor<?xf32>, %negate: i1)
+    -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %joined = tensor.concat dim(0) %x, %y : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+  %0 = scf.if %negate -> tensor<?xf32> {
+    %n = tensor.dim %joined, %c0 : tensor<?xf32>
+    %init = tensor.empty(%n) : tensor<?xf32>
+    %1 = linalg.negf ins(%joined : tensor<?xf32>) outs(%init : tensor<?xf32>) -> tensor<?xf32>
+    scf.yield %1 : tensor<?xf32>
+  } else {
+    %n = tensor.dim %joined, %c0 : tensor<?xf32>
+    %init = tensor.empty(%n) : tensor<?xf32>
+    %1 = linalg.abs ins(%joined : tensor<?xf32>) outs(%init : tensor<?xf32>) -> tensor<?xf32>
+    scf.yield %1 : tensor<?xf32>
+  }
+  return %0 : tensor<?xf32>
+}

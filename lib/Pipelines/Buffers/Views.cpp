@@ -210,6 +210,24 @@ Value SizeResolver::get(Value buffer, unsigned dim) {
   return size;
 }
 
+/// Computes `size` again at `b`, outside `branch`. Gives null if that could
+/// trap or needs what exists only inside.
+static Value copyOutOf(OpBuilder &b, Operation *branch, Value size,
+                       IRMapping &copies) {
+  if (!branch->isAncestor(size.getParentBlock()->getParentOp()))
+    return size;
+  if (Value copy = copies.lookupOrNull(size))
+    return copy;
+  Operation *op = size.getDefiningOp();
+  if (!op || op->getNumRegions() || !isPure(op) ||
+      !llvm::all_of(op->getOperands(), [&](Value operand) {
+        return copyOutOf(b, branch, operand, copies);
+      }))
+    return nullptr;
+  b.clone(*op, copies);
+  return copies.lookup(size);
+}
+
 /// Gives null where the trail ends. `b` is just after `buffer`'s definition.
 Value SizeResolver::trace(ImplicitLocOpBuilder &b, Value buffer, unsigned dim) {
   auto materialize = [&](OpFoldResult size) {
@@ -255,12 +273,9 @@ Value SizeResolver::trace(ImplicitLocOpBuilder &b, Value buffer, unsigned dim) {
                                                get(op.getFalseValue(), dim));
       })
       .Case([&](scf::IfOp op) {
-        auto outside = [&](scf::YieldOp yield) -> Value {
-          Value size = get(yield.getOperand(index), dim);
-          if (std::optional<int64_t> constant = getConstantIntValue(size))
-            return arith::ConstantIndexOp::create(b, *constant);
-          Operation *scope = size.getParentBlock()->getParentOp();
-          return op->isAncestor(scope) ? Value() : size;
+        IRMapping copies;
+        auto outside = [&](scf::YieldOp yield) {
+          return copyOutOf(b, op, get(yield.getOperand(index), dim), copies);
         };
         Value first = outside(op.thenYield());
         Value second = outside(op.elseYield());
