@@ -14,6 +14,7 @@
 #include "CAPI/StoredSignature.h"
 #include "core/CodeProvider.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Program.h"
 #include "llvm/TargetParser/Host.h"
 
 #include <deque>
@@ -183,10 +184,13 @@ FuseStatus JitProvider::loadSignature() {
 /// Whatever chooses a vendor's assembler and math library.
 static std::string describeToolkits() {
   std::string description;
-  for (const char *name : {"FUSE_PTXAS", "FUSE_LIBDEVICE", "FUSE_VENDOR_PATH",
-                           "CUDA_HOME", "CUDA_PATH", "ROCM_PATH"})
+  for (const char *name :
+       {"FUSE_PTXAS", "FUSE_LIBDEVICE", "FUSE_VENDOR_PATH", "CUDA_HOME",
+        "CUDA_PATH", "ROCM_PATH", "HIP_DEVICE_LIB_PATH", "CONDA_PREFIX"})
     if (const char *value = std::getenv(name))
       description += std::string(name) + "=" + value + '\0';
+  if (auto assembler = llvm::sys::findProgramByName("ptxas"))
+    description += *assembler;
   return description;
 }
 

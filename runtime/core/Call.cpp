@@ -38,16 +38,16 @@ static int64_t serveResidentBlocks(FuseCall *base, int64_t index,
   return blocks;
 }
 
-static void serveReadBack(FuseCall *base, void *host, const void *device,
-                          int64_t bytes) {
+static int64_t serveReadBack(FuseCall *base, void *host, const void *device,
+                             int64_t bytes) {
   auto &call = static_cast<Call &>(*base);
-  if (call.status != FUSE_OK)
-    return;
-  call.status =
-      call.isRunning
-          ? call.instance->device.copy(host, device, bytes,
-                                       Device::Copy::ToHost, call.stream)
-          : refuseInQuery();
+  if (call.status == FUSE_OK)
+    call.status =
+        call.isRunning
+            ? call.instance->device.copy(host, device, bytes,
+                                         Device::Copy::ToHost, call.stream)
+            : refuseInQuery();
+  return call.status;
 }
 
 static void serveFail(FuseCall *base, int64_t status, const char *message) {

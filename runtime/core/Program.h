@@ -33,9 +33,10 @@ struct FuseCall {
   /// a positive multiple of the kernel's cluster size, as `limit` is.
   int64_t (*getResidentBlocks)(FuseCall *call, int64_t kernel, int64_t limit);
   /// Waits for the stream and copies device memory to the host. Only ops that
-  /// are not fused and need a tensor's value on the host use it.
-  void (*readBack)(FuseCall *call, void *host, const void *device,
-                   int64_t bytes);
+  /// are not fused and need a tensor's value on the host use it. Gives the
+  /// call's status.
+  int64_t (*readBack)(FuseCall *call, void *host, const void *device,
+                      int64_t bytes);
   /// Fails the call with a `FuseStatus`.
   void (*fail)(FuseCall *call, int64_t status, const char *message);
 };

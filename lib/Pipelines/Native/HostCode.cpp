@@ -77,9 +77,10 @@ Value fuse::callService(ImplicitLocOpBuilder &b, Value call, Service service,
   for (Value argument : arguments)
     operands.push_back(argument.getType().isIndex() ? toStorage(b, argument)
                                                     : argument);
-  Type result = service == Service::GetResidentBlocks
-                    ? Type(b.getI64Type())
-                    : LLVM::LLVMVoidType::get(b.getContext());
+  Type result =
+      service == Service::GetResidentBlocks || service == Service::ReadBack
+          ? Type(b.getI64Type())
+          : LLVM::LLVMVoidType::get(b.getContext());
   auto type = LLVM::LLVMFunctionType::get(
       result, llvm::to_vector(ValueRange(operands).drop_front().getTypes()));
   return LLVM::CallOp::create(b, type, operands).getResult();
@@ -151,9 +152,15 @@ void fuse::lowerDeviceOps(PreparedBody &body,
         toStorage(b, getAddress(b, load.getMemRef(), load.getIndices())));
     Value bytes =
         arith::ConstantIndexOp::create(b, getElementBytes(load.getType()));
-    // After a failure nothing is read.
-    LLVM::StoreOp::create(b, arith::ConstantIntOp::create(b, 0, 64), values);
-    callService(b, body.getCall(), Service::ReadBack, {values, address, bytes});
+    Value zero = arith::ConstantIntOp::create(b, 0, 64);
+    LLVM::StoreOp::create(b, zero, values);
+    Value status = callService(b, body.getCall(), Service::ReadBack,
+                               {values, address, bytes});
+    // After a failure nothing is read, and a loop that waits for a value would
+    // never end. The call keeps its first message.
+    cf::AssertOp::create(
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, status, zero),
+        "a tensor's element could not be read");
     load.replaceAllUsesWith(loadScalar(b, load.getType(), values));
     load.erase();
   });

@@ -162,12 +162,20 @@ static void expandToBranches(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());
   populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  GreedyRewriteConfig config;
+  config.enableConstantCSE(false).setRegionSimplificationLevel(
+      GreedySimplifyRegionLevel::Disabled);
+  // A while loop can be lowered only as long as its regions have one block.
+  SmallVector<Operation *> loops;
+  module.walk<WalkOrder::PreOrder>(
+      [&](scf::WhileOp op) { loops.push_back(op); });
+  for (Operation *loop : loops)
+    (void)applyOpPatternsGreedily(loop, frozen,
+                                  GreedyRewriteConfig(config).setStrictness(
+                                      GreedyRewriteStrictness::ExistingOps));
   // From the bottom up, or each branch would move all the ops that follow it.
-  (void)applyPatternsGreedily(
-      module, std::move(patterns),
-      GreedyRewriteConfig()
-          .enableConstantCSE(false)
-          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled));
+  (void)applyPatternsGreedily(module, frozen, config);
 }
 
 LogicalResult fuse::lowerHostCode(ModuleOp module) {

@@ -133,7 +133,9 @@ static Lifted liftPatch(Value result, Read piece,
 
 static Lifted liftPad(tensor::PadOp pad, Sizes &sizes) {
   Value padding = pad.getConstantPaddingValue();
-  if (!padding || pad.getNofold())
+  if (!padding || pad.getNofold() ||
+      (padding.getParentRegion() == &pad.getRegion() &&
+       !padding.getDefiningOp<arith::ConstantOp>()))
     return {};
   SmallVector<OpFoldResult> strides(pad.getSourceType().getRank(),
                                     Builder(pad).getIndexAttr(1));

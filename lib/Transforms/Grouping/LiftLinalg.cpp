@@ -180,5 +180,15 @@ Lifted grouping::liftLinalgOp(linalg::LinalgOp op, Sizes &sizes,
       return one;
     all.nodes.push_back(std::move(one.nodes.front()));
   }
+
+  // Beside a reduction, a result that reads a running value is a scan.
+  auto reduces = [](const Node &node) {
+    return node.kind == Node::RowReduction || node.kind == Node::ColumnSum;
+  };
+  if (llvm::any_of(all.nodes, reduces))
+    for (auto [index, node] : llvm::enumerate(all.nodes))
+      if (const LiftedBody &body = bodies.parts.front();
+          !reduces(node) && dependsOnAccumulator(body, body.yielded[index]))
+        return decline("a result holds the running value of a reduction");
   return all;
 }

@@ -189,7 +189,10 @@ OpFoldResult Sizes::create(OpBuilder &builder, Location loc, Size size) const {
   if (isKnown(size))
     return builder.getIndexAttr(size);
   auto [value, dim] = classes[~size].witness;
-  return dim == kScalar ? value : createResolvedDim(builder, loc, value, dim);
+  if (dim != kScalar)
+    return createResolvedDim(builder, loc, value, dim);
+  return getValueOrCreateCastToIndexLike(builder, loc, builder.getIndexType(),
+                                         value);
 }
 
 /// A tensor with the shape of `tensor` that is one op earlier, if there is one.

@@ -131,11 +131,11 @@ static bool dependsOnReduction(Value value, RowwiseOp op) {
 /// Whether `x` is `y - mean(y)`.
 static bool isCentered(Value x) {
   Operation *op = skipFloatCasts(x).getDefiningOp();
-  if (!isa_and_present<arith::SubFOp, arith::AddFOp>(op))
+  if (!isa_and_present<arith::SubFOp, arith::AddFOp, math::FmaOp>(op))
     return false;
-  for (unsigned i : {0, 1}) {
-    Value y = skipFloatCasts(op->getOperand(i));
-    for (Value operand : getNearbyOperands(op->getOperand(1 - i), y))
+  for (Value term : op->getOperands()) {
+    Value y = skipFloatCasts(term);
+    for (Value operand : getNearbyOperands(op->getResult(0), y))
       if (auto sum = operand.getDefiningOp<RowReduceOp>())
         if (sum.getKind() == ReductionKind::Add &&
             llvm::is_contained(getNearbyOperands(sum.getInput()), y))
@@ -183,6 +183,22 @@ static std::string matchMean(RowwiseOp op, Scale scale, RmsNorm &norm) {
   return "";
 }
 
+/// Whether each term of `value` has the factor `x`.
+static bool isMultipleOf(Value value, Value x, int depth = 6) {
+  value = skipFloatCasts(value);
+  Operation *op = value.getDefiningOp();
+  if (value == x || !op || depth == 0)
+    return value == x;
+  auto has = [&](unsigned i) {
+    return isMultipleOf(op->getOperand(i), x, depth - 1);
+  };
+  if (isa<arith::MulFOp, math::FmaOp>(op))
+    return has(0) || has(1);
+  if (isa<arith::AddFOp, arith::SubFOp>(op))
+    return has(0) && has(1);
+  return isa<arith::DivFOp, arith::NegFOp>(op) && has(0);
+}
+
 /// Sorts the uses of the root, and returns whether any divides the input.
 static bool matchUses(RmsNorm &norm) {
   Value root = norm.root->getResult(0);
@@ -215,9 +231,7 @@ static bool matchUses(RmsNorm &norm) {
       continue;
     }
 
-    dividesInput |= llvm::any_of(getNearbyOperands(result, root), [&](Value x) {
-      return skipFloatCasts(x) == skipFloatCasts(norm.input);
-    });
+    dividesInput |= isMultipleOf(result, skipFloatCasts(norm.input));
     std::optional<Polynomial> found = Polynomial::read(
         result, {Variable::input(norm.input), Variable::intermediate(root)});
     if (found == Polynomial{{1, {1, -rootPower}}}) {
@@ -228,7 +242,9 @@ static bool matchUses(RmsNorm &norm) {
     if (rootPower == 1 && found == Polynomial{{1, {0, -1}}})
       norm.inverseRoots.push_back(result);
     else if (rootPower == 1 && isa<arith::DivFOp>(op) &&
-             skipFloatCasts(op->getOperand(1)) == root)
+             skipFloatCasts(op->getOperand(1)) == root &&
+             Polynomial::read(op->getOperand(1),
+                              {Variable::intermediate(root)}))
       norm.divisions.push_back(op);
   }
   return dividesInput;
@@ -328,9 +344,14 @@ void fuse::rewriteRmsNorm(RewriterBase &rewriter, const RmsNorm &norm) {
     replace(inverseRoot, named.getInverseRoot());
   for (Operation *division : norm.divisions) {
     rewriter.setInsertionPoint(division);
-    Value dividend = division->getOperand(0);
-    Value inverseRoot = createFloatCast(rewriter, loc, named.getInverseRoot(),
-                                        dividend.getType());
+    // In 16 bits the inverse of a small root would be infinite.
+    Type type = division->getResult(0).getType();
+    if (!type.isF64())
+      type = norm.type;
+    Value dividend =
+        createFloatCast(rewriter, loc, division->getOperand(0), type);
+    Value inverseRoot =
+        createFloatCast(rewriter, loc, named.getInverseRoot(), type);
     replace(division->getResult(0),
             arith::MulFOp::create(rewriter, division->getLoc(), dividend,
                                   inverseRoot));
