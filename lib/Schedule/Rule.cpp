@@ -1,6 +1,6 @@
 //===- Rule.cpp - The schedule for one size of a problem ------------------===//
 //
-// The constants were measured on an H100 by `bench/run.py sweep`.
+// The constants were chosen by sweeping bench/schedules.py on an H100.
 //
 //===----------------------------------------------------------------------===//
 

@@ -135,7 +135,8 @@ def _allocator(call: Call, result: Result, device: torch.device) -> tuple[Callab
     def anywhere(shape: Any, strides: Any, dtype: torch.dtype) -> torch.Tensor:
         return torch.empty_strided(shape, strides, dtype=dtype, device=device)
 
-    request = (*map(tuple, call.layout(result)), result.dtype)
+    shape, strides = call.layout(result)
+    request = (tuple(shape), tuple(strides), result.dtype)
     # Inductor's own allocator goes round the dispatcher, but serves only the current device.
     on_current = getattr(torch._C._dynamo.guards, f"_empty_strided_{device.type}", anywhere)
     if device.type == "cpu" or torch.cuda.device_count() == 1:
