@@ -74,6 +74,7 @@ public:
   void run();
 
 private:
+  bool isInTime(const Kernel &kernel, Location loc);
   bool accepts(const FusionCandidate &candidate, Location loc);
   void emit(const Kernel &kernel);
 
@@ -87,6 +88,19 @@ private:
   SmallVector<Operation *> created;
 };
 } // namespace
+
+/// Whether the kernel comes before the ops that need its results. If not, the
+/// old ops stay for those, and the kernel would only repeat their work.
+bool BlockFuser::isInTime(const Kernel &kernel, Location loc) {
+  if (llvm::any_of(kernel.trace.outputs, [&](const Output &output) {
+        return kernel.position <= output.vertex->deadline;
+      }))
+    return true;
+  remarks.notFused(loc, "its result is used before the assert or call that "
+                        "may check one of its sizes; cast the inputs to their "
+                        "static sizes first");
+  return false;
+}
 
 bool BlockFuser::accepts(const FusionCandidate &candidate, Location loc) {
   if (options.scope == FusionScope::Idioms &&
@@ -114,7 +128,7 @@ void BlockFuser::emit(const Kernel &kernel) {
     remarks.notNamed(miss.location, miss.reason);
 
   Location last = sources.back()->getLoc();
-  if (!accepts({built.op, sources}, last)) {
+  if (!isInTime(kernel, last) || !accepts({built.op, sources}, last)) {
     while (next->getPrevNode() != previous)
       next->getPrevNode()->erase();
     return;

@@ -4,10 +4,8 @@
 
 #include "Transforms/Grouping/Limits.h"
 #include "Transforms/Grouping/Remarks.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -26,13 +24,6 @@ bool grouping::isTransposed(const Read &read) {
     if (subscript.loop)
       loops.push_back(*subscript.loop);
   return !llvm::is_sorted(loops);
-}
-
-/// Whether `op` may stop the program because some sizes disagree.
-static bool mayCheckSizes(Operation *op) {
-  if (auto check = dyn_cast<cf::AssertOp>(op))
-    return !matchPattern(check.getArg(), m_One());
-  return !isa<linalg::LinalgOp>(op) && !isMemoryEffectFree(op);
 }
 
 Graph::Graph(Block &block, Remarks &remarks) : block(block), sizes(block) {
@@ -98,19 +89,19 @@ void Graph::add(Node node, Position guard) {
   SmallVector<const Read *, 4> reads = vertex.getReads();
   bool hasArithmetic =
       vertex.countOps() > 0 || vertex.getOp()->getNumResults() > 1;
-  auto isDynamic = [](Value tensor) {
-    return !cast<ShapedType>(tensor.getType()).hasStaticShape();
+  auto guardIfDynamic = [&](Value tensor) {
+    if (!cast<ShapedType>(tensor.getType()).hasStaticShape())
+      vertex.guard =
+          std::max({vertex.guard, guard, Position(sizes.getCheck(tensor))});
   };
   vertex.isUniform = !vertex.isReduction() && vertex.kind != Node::Parts;
   vertex.computes = hasArithmetic;
-  if (isDynamic(vertex.value))
-    vertex.guard = guard;
+  guardIfDynamic(vertex.value);
   for (const Read *read : reads) {
     Vertex *input = lookup(read->tensor);
     vertex.isUniform &= input && input->isUniform;
     vertex.computes |= input && input->computes;
-    if (isDynamic(read->tensor))
-      vertex.guard = guard;
+    guardIfDynamic(read->tensor);
   }
   vertex.computes &= !vertex.isUniform;
   vertex.isView = !hasArithmetic && !vertex.isUniform &&

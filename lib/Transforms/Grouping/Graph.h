@@ -22,7 +22,8 @@ struct Vertex : Node {
 
   /// Greater than the id of each vertex that it reads.
   unsigned id;
-  /// The assert or call that may be what keeps its dynamic reads in bounds.
+  /// The assert or call that may be what keeps its dynamic reads in bounds. It
+  /// may come later than the vertex, if a size is taken from an op after it.
   Position guard = 0;
 
   /// It is one scalar throughout, and reads no memory.

@@ -4,8 +4,10 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -35,6 +37,12 @@ double grouping::estimateProduct(ArrayRef<Size> shape, double dynamicSize) {
   return product;
 }
 
+bool grouping::mayCheckSizes(Operation *op) {
+  if (auto check = dyn_cast<cf::AssertOp>(op))
+    return !matchPattern(check.getArg(), m_One());
+  return !isa<linalg::LinalgOp>(op) && !isMemoryEffectFree(op);
+}
+
 static RankedTensorType getRankedType(Value value) {
   return dyn_cast<RankedTensorType>(value.getType());
 }
@@ -55,10 +63,13 @@ static SmallVector<OpFoldResult> getKeptSizes(tensor::ExtractSliceOp slice) {
 }
 
 Sizes::Sizes(Block &block) : block(block) {
-  for (Operation &op : block)
+  for (auto [index, op] : llvm::enumerate(block)) {
     if (llvm::any_of(op.getOperandTypes(), hasDynamicSize) ||
         llvm::any_of(op.getResultTypes(), hasDynamicSize))
       learnFrom(&op);
+    if (mayCheckSizes(&op))
+      lastCheck = index + 1;
+  }
 }
 
 Size Sizes::get(Value tensor, unsigned dim) {
@@ -92,13 +103,25 @@ Size Sizes::get(Key key) {
   return find(name->second);
 }
 
-Size Sizes::find(Size size) {
-  Size root = size;
-  while (!isKnown(root) && classes[~root].parent != root)
+size_t Sizes::getCheck(Value tensor) {
+  size_t check = 0;
+  for (int64_t dim : llvm::seq(getRankedType(tensor).getRank()))
+    if (auto name = names.find(Key(tensor, dim)); name != names.end())
+      check = std::max(check, findRoot(name->second).check);
+  return check;
+}
+
+const Sizes::Class &Sizes::findRoot(Size name) {
+  Size root = name;
+  while (!isKnown(classes[~root].parent) && classes[~root].parent != root)
     root = classes[~root].parent;
-  while (size != root)
-    size = std::exchange(classes[~size].parent, root);
-  return root;
+  while (name != root)
+    name = std::exchange(classes[~name].parent, root);
+  return classes[~root];
+}
+
+Size Sizes::find(Size size) {
+  return isKnown(size) ? size : findRoot(size).parent;
 }
 
 bool Sizes::isEarlier(Value a, Value b) const {
@@ -114,8 +137,11 @@ void Sizes::join(Size a, Size b) {
   b = find(b);
   if (isKnown(b) || (!isKnown(a) && isEarlier(getWitness(b), getWitness(a))))
     std::swap(a, b);
-  if (!isKnown(b))
-    classes[~b].parent = a;
+  if (isKnown(b))
+    return;
+  classes[~b].parent = a;
+  if (isKnown(a))
+    classes[~b].check = lastCheck;
 }
 
 void Sizes::joinShape(Value tensor, ArrayRef<OpFoldResult> sizes) {

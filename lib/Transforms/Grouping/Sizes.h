@@ -26,6 +26,9 @@ constexpr int64_t kNominalSize = 1024;
 /// The number of elements, taking each dynamic size to be `dynamicSize`.
 double estimateProduct(ArrayRef<Size> shape, double dynamicSize = kNominalSize);
 
+/// Whether `op` may stop the program because some sizes disagree.
+bool mayCheckSizes(Operation *op);
+
 /// The sizes that the ops of one block require to be equal. Frontends seldom
 /// give equal sizes one SSA value, but each linalg op ties the dimensions that
 /// share a loop.
@@ -36,6 +39,11 @@ public:
   Size get(Value tensor, unsigned dim);
   Size get(OpFoldResult scalar);
   Shape getShape(Value tensor);
+
+  /// How many ops of the block must have run before the dynamic sizes of
+  /// `tensor` are sure to be the numbers that they are known as. An op that
+  /// requires a number may rely on an assert before it.
+  size_t getCheck(Value tensor);
 
   /// The earliest value that tells a dynamic size: a tensor or an index.
   Value getWitness(Size size) const { return classes[~size].witness.first; }
@@ -51,9 +59,12 @@ private:
     /// Itself, a class that it has joined, or the number it is known to be.
     Size parent;
     Key witness;
+    /// `lastCheck` when it became a number.
+    size_t check = 0;
   };
 
   Size get(Key key);
+  const Class &findRoot(Size name);
   Size find(Size size);
   bool isEarlier(Value a, Value b) const;
   void join(Size a, Size b);
@@ -63,6 +74,8 @@ private:
   Block &block;
   DenseMap<Key, Size> names;
   std::vector<Class> classes;
+  /// The ops up to and with the last that may check sizes, of those seen.
+  size_t lastCheck = 0;
 };
 
 /// Creates dimension `dim` of `tensor` from the operands of the ops that
