@@ -218,7 +218,7 @@ class Generator:
     def window(self, x):
         axis = self.rng.choice([x.rank - 1, self.rng.randrange(x.rank)])
         length, stride = x.shape[axis].size, self.rng.choice([1, 1, 1, 2, 3])
-        if not length:
+        if not length or not x.can_be_sliced:
             return None
         offset = self.rng.choice([0, length // 2, self.rng.randrange(length)])
         most = (length - offset + stride - 1) // stride

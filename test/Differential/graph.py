@@ -61,6 +61,11 @@ class Value:
     def rank(self):
         return len(self.shape)
 
+    @property
+    def can_be_sliced(self):
+        """The verifier takes offset 0 to be outside a static size of 0."""
+        return Dim(0) not in self.shape
+
     def let(self, text):
         """Adds a step on the way to this value, and gives the step's name."""
         name = fresh_name()

@@ -181,7 +181,7 @@ def _gelu(g, x):
 
 def gate(g, source):
     axis, width = source.rank - 1, source.shape[-1].size // 2
-    if width and g.rng.random() < 0.4:
+    if width and source.can_be_sliced and g.rng.random() < 0.4:
         stride = g.rng.choice([1, 1, 2])
         offsets = g.rng.sample([0, width if stride == 1 else 1], 2)
         x, up = (ops.extract(source, axis, offset, width, stride) for offset in offsets)

@@ -78,12 +78,19 @@ class Runner:
             program = pinned
         else:
             kind, text = self.run(program, device)
+        # A signature may ask for a dense tensor, and the call is then rightly refused.
+        needs_dense = bool(kind) and "but must be contiguous" in text
+        if needs_dense:
+            flags = tuple(flag for flag in program.flags if not flag.startswith("--test-layout"))
+            program = dataclasses.replace(program, flags=flags)
+            kind, text = self.run(program, device)
         counts = {
             "programs": True,
             "with a fused kernel": "kernel 0:" in text,
             "wholly fused": "kernel 0:" in text and "not fused" not in text,
             "with a named idiom": bool(re.search(r"kernel \d+:.*(rms_norm|silu|gelu)", text)),
             "with a pinned schedule": is_pinned,
+            "run again on dense tensors": needs_dense,
             "failed": bool(kind),
         }
         if not kind:
