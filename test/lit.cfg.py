@@ -39,6 +39,8 @@ if os.path.exists(os.path.join(config.mlir_dir, "../../libMLIR.so")):
     config.available_features.add("shared-mlir")
 if config.fuse_sanitize:
     config.available_features.add("sanitized")
+    # LLVM's allocators poison memory in their headers, which an ordinary libLLVM never undoes.
+    config.environment["ASAN_OPTIONS"] = "allow_user_poisoning=0"
 
 # Installs the package, then moves it to %t.prefix.
 install = (

@@ -3,9 +3,9 @@
 #include "Pipelines/Dependencies.h"
 #include "Pipelines/Native/Object.h"
 #include "Pipelines/Native/Program.h"
+#include "Pipelines/OutputFiles.h"
 #include "fuse/Pipelines/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -53,42 +53,6 @@ static std::string createHeader(ArrayRef<LLVM::GlobalOp> programs,
   return text;
 }
 
-/// Replaces no file until all have been written in full.
-static LogicalResult writeFiles(ArrayRef<std::pair<StringRef, StringRef>> files,
-                                Location location) {
-  auto report = [&](StringRef path, std::error_code error) {
-    return emitError(location)
-           << "cannot write '" << path << "': " << error.message();
-  };
-  SmallVector<SmallString<128>> temporaries;
-  llvm::scope_exit cleanup([&] {
-    for (StringRef temporary : temporaries)
-      (void)fs::remove(temporary);
-  });
-  for (auto [path, contents] : files) {
-    if (fs::exists(path) && !fs::is_regular_file(path))
-      return emitError(location)
-             << "cannot write '" << path << "': it is not a regular file";
-    SmallString<128> temporary;
-    int descriptor = -1;
-    if (std::error_code error =
-            fs::createUniqueFile(path + ".%%%%%%", descriptor, temporary))
-      return report(path, error);
-    temporaries.push_back(temporary);
-    llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
-    stream << contents;
-    stream.close();
-    std::error_code error = stream.error();
-    stream.clear_error();
-    if (error)
-      return report(path, error);
-  }
-  for (auto [file, temporary] : llvm::zip(files, temporaries))
-    if (std::error_code error = fs::rename(temporary, file.first))
-      return report(file.first, error);
-  return success();
-}
-
 static LogicalResult emitObject(ModuleOp module, StringRef path) {
   Location location = module.getLoc();
   SmallString<128> headerPath = path;
@@ -96,6 +60,9 @@ static LogicalResult emitObject(ModuleOp module, StringRef path) {
   if (path.empty() || path == headerPath)
     return emitError(location, "--fuse-emit-object needs an object's path, as "
                                "in --fuse-emit-object=path=kernels.o");
+  if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path)))
+    return emitError(location)
+           << "cannot write '" << path << "': it is not a regular file";
   SmallVector<LLVM::GlobalOp> programs = llvm::filter_to_vector(
       module.getOps<LLVM::GlobalOp>(), [](LLVM::GlobalOp global) {
         return global->hasAttrOfType<StringAttr>(kFunctionNameAttrName) &&
@@ -110,7 +77,10 @@ static LogicalResult emitObject(ModuleOp module, StringRef path) {
   if (failed(object))
     return failure();
   std::string header = createHeader(programs, prefix);
-  return writeFiles({{path, *object}, {headerPath, header}}, location);
+  if (llvm::Error error =
+          writeOutputFiles({{path, {*object}}, {headerPath, {header}}}))
+    return emitError(location, llvm::toString(std::move(error)));
+  return success();
 }
 
 namespace {

@@ -33,7 +33,10 @@ FailureOr<func::FuncOp> fuse::findEntryPoint(ModuleOp module, StringRef name) {
   if (!name.empty())
     error << "there is no function '" << name << "'";
   else if (candidates.empty())
-    error << "the module has no public function";
+    error << "the module has no public function"
+          << (module.getOps<ModuleOp>().empty()
+                  ? ""
+                  : "; nested modules are not searched");
   else
     error << "there is no function 'main', so name the one to compile";
   for (auto [index, function] : llvm::enumerate(candidates))

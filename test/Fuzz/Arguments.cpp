@@ -14,7 +14,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   llvm::consumeError(run::parseInputSpec(text).takeError());
   for (run::Format format :
        {run::Format(APFloat::BFloat()), run::Format(run::Format::Signed, 8)})
-    llvm::consumeError(run::parseElement(text, format).takeError());
+    llvm::consumeError(
+        run::parseElement(text, format, /*isSignless=*/size % 2).takeError());
 
   runtime::Device *device = nullptr;
   if (runtime::getDevice(text, device) == FUSE_OK && !device)

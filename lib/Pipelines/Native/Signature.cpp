@@ -64,7 +64,8 @@ FailureOr<Signature> fuse::describeFunction(StringRef name, FunctionType type,
         return emitError(location)
                << kind << " " << into.size() << " of '" << name << "' has type "
                << operand << ", but must be a scalar or a ranked tensor of "
-               << "i1, index, 8- to 64-bit integers or 8- to 64-bit floats";
+               << "i1, index, 8- to 64-bit integers or 8- to 64-bit floats, "
+               << "without an encoding";
       into.push_back(std::move(*described));
     }
     return success();

@@ -1,5 +1,6 @@
 //===- OptMain.cpp - fuse-opt ---------------------------------------------===//
 
+#include "Pipelines/OutputFiles.h"
 #include "Tools/Input.h"
 #include "Tools/Opt/FusionTable.h"
 #include "Tools/Tools.h"
@@ -11,7 +12,6 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
@@ -23,34 +23,6 @@ static LogicalResult fail(const Twine &message) {
   return failure();
 }
 
-/// Replaces a file all at once, or not at all. Pipes and devices are written.
-static llvm::Error writeOutput(StringRef path, StringRef contents) {
-  namespace fs = llvm::sys::fs;
-  if (fs::exists(path) && !fs::is_regular_file(path)) {
-    std::error_code error;
-    llvm::raw_fd_ostream stream(path, error);
-    if (!error) {
-      stream << contents;
-      stream.close();
-      error = stream.error();
-      stream.clear_error();
-    }
-    return error ? llvm::createFileError(path, error) : llvm::Error::success();
-  }
-  SmallString<128> target;
-  if (fs::real_path(path, target))
-    target = path;
-  return llvm::writeToOutput(target, [&](raw_ostream &stream) -> llvm::Error {
-    (stream << contents).flush();
-    if (stream.get_kind() != raw_ostream::OStreamKind::OK_FDStream)
-      return llvm::Error::success();
-    auto &file = static_cast<llvm::raw_fd_ostream &>(stream);
-    std::error_code error = file.error();
-    file.clear_error();
-    return error ? llvm::createFileError(path, error) : llvm::Error::success();
-  });
-}
-
 static LogicalResult optimize(StringRef inputPath, StringRef outputPath,
                               DialectRegistry &registry,
                               const MlirOptMainConfig &stock,
@@ -58,6 +30,8 @@ static LogicalResult optimize(StringRef inputPath, StringRef outputPath,
   if (printsFusions && stock.shouldEmitRemarks())
     return fail("--print-fusions and the --remarks-filter options both take "
                 "the remarks; give only one");
+  if (llvm::Error error = checkOutputPaths(outputPath.str()))
+    return fail(llvm::toString(std::move(error)));
   llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> input =
       readInput(inputPath);
   if (!input)
@@ -77,9 +51,12 @@ static LogicalResult optimize(StringRef inputPath, StringRef outputPath,
   llvm::raw_string_ostream buffer(contents);
   raw_ostream &output =
       outputPath == "-" ? static_cast<raw_ostream &>(llvm::outs()) : buffer;
-  if (failed(MlirOptMain(
-          output, llvm::MemoryBuffer::getMemBuffer((*input)->getMemBufferRef()),
-          registry, config))) {
+  LogicalResult result = MlirOptMain(
+      output, llvm::MemoryBuffer::getMemBuffer((*input)->getMemBufferRef()),
+      registry, config);
+  if (llvm::Error error = takeStreamError(llvm::outs(), "<stdout>"))
+    return fail(llvm::toString(std::move(error)));
+  if (failed(result)) {
     StringRef advice =
         hasParsed ? "" : suggestConversion((*input)->getBuffer());
     if (!advice.empty())
@@ -88,8 +65,8 @@ static LogicalResult optimize(StringRef inputPath, StringRef outputPath,
   }
   if (outputPath == "-")
     return success();
-  if (llvm::Error error = writeOutput(outputPath, contents))
-    return fail("cannot write " + llvm::toString(std::move(error)));
+  if (llvm::Error error = writeOutputFiles({{outputPath, {contents}}}))
+    return fail(llvm::toString(std::move(error)));
   return success();
 }
 

@@ -28,7 +28,8 @@ struct Argument {
 };
 } // namespace
 
-static Expected<Array> readFile(StringRef path, const Format &format) {
+static Expected<Array> readFile(StringRef path, const Format &format,
+                                bool isSignless) {
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
                                           /*RequiresNullTerminator=*/false);
   if (!file)
@@ -42,7 +43,7 @@ static Expected<Array> readFile(StringRef path, const Format &format) {
     return createStringError(
         "it holds floats, but the argument takes integers");
   if (!format.isFloat())
-    if (Error error = checkIntegerRange(*array, format))
+    if (Error error = checkIntegerRange(*array, format, isSignless))
       return error;
   return array->convert(format);
 }
@@ -52,12 +53,13 @@ static Error applyInput(StringRef text, Type type, Argument &argument) {
   if (!spec)
     return spec.takeError();
   argument.shape = spec->shape;
+  bool isSignless = getElementTypeOrSelf(type).isSignlessIntOrIndex();
   if (!spec->value.empty())
-    if (Error error = parseElement(spec->value, argument.format)
+    if (Error error = parseElement(spec->value, argument.format, isSignless)
                           .moveInto(argument.element))
       return error;
   if (!spec->path.empty()) {
-    Expected<Array> values = readFile(spec->path, argument.format);
+    Expected<Array> values = readFile(spec->path, argument.format, isSignless);
     if (!values)
       return values.takeError();
     argument.shape = values->shape;

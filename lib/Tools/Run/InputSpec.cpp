@@ -35,17 +35,19 @@ Expected<InputSpec> parseInputSpec(StringRef text) {
   return spec;
 }
 
-/// A signless integer may be written as signed or as unsigned.
-static bool fits(int64_t value, const Format &format) {
-  return (value >= 0 && isUIntN(format.getBits(), value)) ||
-         (format.getKind() == Format::Signed &&
-          isIntN(format.getBits(), value));
+static bool fits(int64_t value, const Format &format, bool isSignless) {
+  bool isSigned = format.getKind() == Format::Signed;
+  return (isSigned && isIntN(format.getBits(), value)) ||
+         ((!isSigned || isSignless) && value >= 0 &&
+          isUIntN(format.getBits(), value));
 }
 
-Expected<Cell> parseElement(StringRef text, const Format &format) {
+Expected<Cell> parseElement(StringRef text, const Format &format,
+                            bool isSignless) {
   Cell cell;
-  if (format.isFloat() ? to_float(text, cell.f)
-                       : to_integer(text, cell.i, 10) && fits(cell.i, format))
+  if (format.isFloat()
+          ? to_float(text, cell.f)
+          : to_integer(text, cell.i, 10) && fits(cell.i, format, isSignless))
     return cell;
   if (format.isFloat())
     return createStringError("'" + text + "' is not a number");
@@ -53,8 +55,9 @@ Expected<Cell> parseElement(StringRef text, const Format &format) {
       formatv("'{0}' is not an integer of {1} bits", text, format.getBits()));
 }
 
-Error checkIntegerRange(const Array &array, const Format &format) {
-  if (array.format.getBits() == format.getBits())
+Error checkIntegerRange(const Array &array, const Format &format,
+                        bool isSignless) {
+  if (isSignless && array.format.getBits() == format.getBits())
     return Error::success();
   for (int64_t i = 0, size = array.getSize(); i < size; ++i) {
     Cell cell = array.get(i);
@@ -62,7 +65,7 @@ Error checkIntegerRange(const Array &array, const Format &format) {
     int64_t value = isUnsigned
                         ? static_cast<int64_t>(array.format.zeroExtend(cell))
                         : cell.i;
-    if (!fits(value, format) || (isUnsigned && value < 0))
+    if (!fits(value, format, isSignless) || (isUnsigned && value < 0))
       return createStringError(formatv("element {0} does not fit in {1} bits",
                                        formatPosition(array.shape, i),
                                        format.getBits()));

@@ -18,11 +18,14 @@ struct InputSpec {
 
 Expected<InputSpec> parseInputSpec(llvm::StringRef text);
 
-/// Reads a number as an element of `format`, not yet rounded.
-Expected<Cell> parseElement(llvm::StringRef text, const Format &format);
+/// Reads a number as an element of `format`, not yet rounded. A signless
+/// integer may be written as signed or as unsigned.
+Expected<Cell> parseElement(llvm::StringRef text, const Format &format,
+                            bool isSignless);
 
 /// Refuses an integer array with an element that `format` cannot hold.
-Error checkIntegerRange(const Array &array, const Format &format);
+Error checkIntegerRange(const Array &array, const Format &format,
+                        bool isSignless);
 
 } // namespace mlir::fuse::run
 

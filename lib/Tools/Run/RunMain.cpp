@@ -2,6 +2,7 @@
 
 #include "Tools/Tools.h"
 
+#include "Pipelines/OutputFiles.h"
 #include "Tools/Run/Arguments.h"
 #include "Tools/Run/Benchmark.h"
 #include "Tools/Run/Check.h"
@@ -10,7 +11,6 @@
 #include "fuse/Registration.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/InitLLVM.h"
@@ -107,12 +107,19 @@ static Error checkOutputs(func::FuncOp function, ArrayRef<std::string> paths) {
     return createStringError(
         formatv("there are {0} outputs, but '{1}' gives {2}", paths.size(),
                 function.getName(), function.getNumResults()));
-  llvm::StringSet<> seen;
-  for (StringRef path : paths)
-    if (!seen.insert(path).second && path != "/dev/null")
-      return createStringError("two results would be written to '" + path +
-                               "'");
-  return Error::success();
+  return checkOutputPaths(paths);
+}
+
+static Error writeOutputs(ArrayRef<std::string> paths, ArrayRef<Array> arrays) {
+  std::vector<NpyFile> encoded(paths.size());
+  std::vector<OutputFile> files;
+  for (auto [path, file, array] : llvm::zip_first(paths, encoded, arrays)) {
+    if (Error error = encodeNpy(array).moveInto(file))
+      return error;
+    StringRef elements(file.elements.getData(), file.elements.getBytes());
+    files.push_back({path, {file.header, elements}});
+  }
+  return writeOutputFiles(files);
 }
 
 static void printResults(TypeRange types, ArrayRef<Array> results,
@@ -199,14 +206,17 @@ static Error runOnce(const Flags &flags, const DialectRegistry &registry,
   if (flags.benchmark)
     if (Error error = benchmarkKernels(source, arguments, settings, os))
       return error;
-  return writeNpyFiles(flags.outputs, results);
+  if (Error error = takeStreamError(llvm::outs(), "<stdout>"))
+    return error;
+  return writeOutputs(flags.outputs, results);
 }
 
 static int runAndReport(const Flags &flags, const DialectRegistry &registry) {
   // A result that goes to standard output has it to itself.
-  bool isPiped = llvm::is_contained(flags.outputs, "/dev/stdout");
+  bool isPiped = llvm::any_of(flags.outputs, isStandardOutput);
   Error error = runOnce(flags, registry, isPiped ? llvm::errs() : llvm::outs());
-  llvm::outs().flush();
+  error = llvm::joinErrors(std::move(error),
+                           takeStreamError(llvm::outs(), "<stdout>"));
   if (!error)
     return 0;
   llvm::WithColor::error(llvm::errs(), "fuse-run")

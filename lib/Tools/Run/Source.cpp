@@ -3,6 +3,7 @@
 #include "Tools/Run/Source.h"
 
 #include "Pipelines/EntryPoint.h"
+#include "Pipelines/Signless.h"
 #include "Tools/Input.h"
 #include "Tools/Run/Types.h"
 #include "fuse/Transforms/Passes.h"
@@ -44,6 +45,7 @@ Error Source::load(MLIRContext &context, StringRef path,
   isolated = std::move(*copy);
 
   fused = isolated->clone();
+  dropSignedness(*fused);
   PassManager passes(&context);
   passes.addPass(createFuseOperatorsPass());
   if (failed(passes.run(*fused)))

@@ -60,6 +60,13 @@ class Reading(ToolTest):
         contents = npy.encode((2,), [200, 1], "|u1")
         self.assertEqual(self.feed(identity("2xi32"), contents)[2], [200, 1])
 
+    def test_a_type_with_a_sign_takes_only_its_own_range(self):
+        for element, value, descr in [("si8", 200, "<i8"), ("si8", 200, "|u1"), ("ui8", -1, "|i1")]:
+            source = self.write("f.mlir", identity(f"1x{element}"))
+            path = self.write("x.npy", npy.encode((1,), [value], descr))
+            self.assertIn("does not fit", self.fuse_run(source, "--input", path, status=1))
+        self.assertEqual(self.feed(identity("1xui8"), npy.encode((1,), [200], "<i8"))[2], [200])
+
     def test_scalars_and_empty_tensors(self):
         self.assertEqual(self.feed(doubling("f32", ""), npy.encode((), [2])), ("<f4", (), [4]))
         empty = self.feed(doubling("f32", "?x3x"), npy.encode((0, 3), []))
@@ -101,6 +108,8 @@ class Writing(ToolTest):
             [f"--output={self.directory}/missing/y.npy"],
             [f"--output={self.directory}"],
             [f"--output={old}"],
+            [f"--output={self.directory}/./old.npy"],
+            ["--output=/dev/full"],
             ["--check", "--test-candidate=2=7", "--test-candidate=2=7"],
         ]:
             with self.subTest(flags):

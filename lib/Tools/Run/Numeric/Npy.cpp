@@ -9,10 +9,8 @@
 
 #include "Tools/Run/Numeric/Npy.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <cstring>
@@ -195,7 +193,7 @@ Expected<Array> parseNpy(StringRef contents) {
   return array;
 }
 
-static Error writeNpy(int descriptor, Array array) {
+Expected<NpyFile> encodeNpy(Array array) {
   char kind = array.format.getBits() == 1 ? 'b' : "fiu"[array.format.getKind()];
   std::optional<Format> format =
       parseElementType(kind, array.format.getBytes());
@@ -216,70 +214,8 @@ static Error writeNpy(int descriptor, Array array) {
   char versionAndLength[4] = {1, 0};
   support::endian::write16le(versionAndLength + 2, header.size());
 
-  raw_fd_ostream stream(descriptor, /*shouldClose=*/false);
-  stream << kMagic << StringRef(versionAndLength, 4) << header
-         << StringRef(array.getData(), array.getBytes());
-  stream.flush();
-  std::error_code failure = stream.error();
-  stream.clear_error();
-  return errorCodeToError(failure);
-}
-
-namespace {
-/// A complete file, and the path that it is to replace.
-struct Replacement {
-  sys::fs::TempFile file;
-  std::string path;
-};
-} // namespace
-
-static Error prepare(StringRef path, const Array &array,
-                     std::vector<Replacement> &replacements) {
-  // A pipe or a device cannot be replaced, and a directory is refused here.
-  sys::fs::file_status status;
-  bool exists = !sys::fs::status(path, status);
-  if (exists && !sys::fs::is_regular_file(status)) {
-    int descriptor = -1;
-    if (std::error_code failure = sys::fs::openFileForWrite(path, descriptor))
-      return errorCodeToError(failure);
-    scope_exit close([&] { sys::fs::closeFile(descriptor); });
-    return writeNpy(descriptor, array);
-  }
-
-  SmallString<128> target;
-  if (sys::fs::real_path(path, target))
-    target = path;
-  Expected<sys::fs::TempFile> file =
-      sys::fs::TempFile::create(target + ".%%%%%%%%.tmp");
-  if (!file)
-    return file.takeError();
-  int descriptor = file->FD;
-  replacements.push_back({std::move(*file), target.str().str()});
-  if (exists)
-    if (std::error_code failure =
-            sys::fs::setPermissions(descriptor, status.permissions()))
-      return errorCodeToError(failure);
-  return writeNpy(descriptor, array);
-}
-
-Error writeNpyFiles(ArrayRef<std::string> paths, ArrayRef<Array> arrays) {
-  std::string failure;
-  auto record = [&](StringRef path, Error error) {
-    if (error)
-      failure =
-          formatv("cannot write '{0}': {1}", path, toString(std::move(error)));
-  };
-  std::vector<Replacement> replacements;
-  for (auto [path, array] : zip_first(paths, arrays))
-    if (failure.empty())
-      record(path, prepare(path, array, replacements));
-  for (auto &[file, path] : replacements) {
-    if (failure.empty())
-      record(path, file.keep(path));
-    else
-      consumeError(file.discard());
-  }
-  return failure.empty() ? Error::success() : createStringError(failure);
+  return NpyFile{(kMagic + StringRef(versionAndLength, 4) + header).str(),
+                 std::move(array)};
 }
 
 } // namespace mlir::fuse::run

@@ -11,10 +11,14 @@ namespace mlir::fuse::run {
 /// version, byte order and element order.
 Expected<Array> parseNpy(llvm::StringRef contents);
 
-/// Writes each array to its path. No file is replaced until all are complete.
-/// Floats that NumPy lacks are written as float32.
-Error writeNpyFiles(llvm::ArrayRef<std::string> paths,
-                    llvm::ArrayRef<Array> arrays);
+/// The contents of a .npy file: `header`, then the bytes of `elements`.
+struct NpyFile {
+  std::string header;
+  Array elements;
+};
+
+/// Floats that NumPy lacks become float32.
+Expected<NpyFile> encodeNpy(Array array);
 
 } // namespace mlir::fuse::run
 
