@@ -89,6 +89,9 @@ Error checkResults(Source &source, ArrayRef<Array> arguments,
     if (!verdict.failure.empty()) {
       os << "  " << verdict.failure << '\n';
       ++failures;
+    } else if (verdict.allowedError >= 1 && result.format.isFloat()) {
+      os << "  the source's own rounding loses this result, so a wrong one "
+            "could pass too\n";
     }
   }
   if (failures > 0)

@@ -99,7 +99,48 @@ class Overflow(Judge):
         self.judge(program, [[300, 2]], [300, 2], False)
 
 
+class Scales(Judge):
+    def test_masked_elements_earn_the_others_no_allowance(self):
+        p = Program(1, 100)
+        program = p.finish(p.argument("rc", "f32") + p.argument("rc", "f32"))
+        scores = [i / 16 for i in range(100)]
+        for large in (-1e4, -3e38):
+            mask = [0] * 40 + [large] * 60
+            right = [score + masked for score, masked in zip(scores, mask, strict=True)]
+            self.judge(program, [scores, mask], right, True)
+            self.judge(program, [scores, mask], [1e-4, *right[1:]], False)
+            self.judge(program, [scores, mask], [*right[:-1], large * 1.001], False)
+
+    def test_what_cancellation_leaves_is_judged_with_the_rest(self):
+        p = Program(1, 64)
+        x = p.argument("rc", "f32")
+        program = p.finish(x * 0.1 - p.argument("rc", "f32"))
+        xs = [1 + i / 64 for i in range(64)]
+        others = [value * 0.1 for value in xs[:32]] + [0] * 32
+        self.judge(program, [xs, others], [2e-8] * 32 + [value * 0.1 for value in xs[32:]], True)
+
+    def test_says_when_it_can_tell_nothing(self):
+        p = Program(1, 64)
+        x = p.argument("rc", "bf16")
+        source = self.write("source.mlir", p.finish(x + 1e4 - 1e4).text)
+        self.assertIn("a wrong one could pass", self.fuse_run(source, "--check"))
+
+
 class Integers(Judge):
+    def test_other_results_of_a_quantizing_program_must_be_exact(self):
+        source = self.write(
+            "source.mlir",
+            """func.func @main(%x: tensor<f32>, %n: tensor<i32>) -> (tensor<i32>, tensor<i32>) {
+              %q = arith.fptosi %x : tensor<f32> to tensor<i32>
+              %near = arith.addi %q, %n : tensor<i32>
+              %exact = arith.addi %n, %n : tensor<i32>
+              return %near, %exact : tensor<i32>, tensor<i32>
+            }""",
+        )
+        words = [source, "--input==1", "--input==1", "--check", "--test-candidate==3"]
+        self.fuse_run(*words, "--test-candidate==2")
+        self.fuse_run(*words, "--test-candidate==3", status=1)
+
     def test_a_few_quantized_values_may_be_off_by_one(self):
         p = Program(1, 100)
         program = p.finish((p.argument("rc", "f32") * 2).to("i8"))

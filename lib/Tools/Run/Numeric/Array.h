@@ -55,6 +55,9 @@ struct Array {
   Format format;
   Shape shape;
   std::shared_ptr<char> storage;
+  /// The reference computed it from floats that were turned into integers, and
+  /// those may be off by one.
+  bool isQuantized = false;
 };
 
 /// Elements `offset + sum(index[d] * strides[d])` of an array.

@@ -4,6 +4,7 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
+#include <cfloat>
 #include <cmath>
 
 namespace mlir::fuse::run {
@@ -45,6 +46,14 @@ public:
   Verdict run();
 
 private:
+  /// The elements whose exact magnitude is at least `low` and below `high`.
+  struct Scale {
+    double low, high;
+    bool contains(double value) const {
+      return low <= std::fabs(value) && std::fabs(value) < high;
+    }
+  };
+
   struct Element {
     double exact, literal;
     /// Literal lost this element to an overflow.
@@ -56,6 +65,8 @@ private:
   };
 
   Element getElement(int64_t i) const;
+  llvm::SmallVector<Scale> findScales() const;
+  Verdict judge(Scale scale);
   /// How far `cell` is from exact.
   double getDistance(Cell cell, int64_t i) const;
   double getFloor(double value) const;
@@ -67,8 +78,8 @@ private:
   const Expectation &expected;
   Escapes escapes;
   double floorUlps;
-  /// The root mean square of exact. What cancels to less is judged at this
-  /// size.
+  /// The root mean square of exact, over the scale that is being judged. What
+  /// cancels to less is judged at this size.
   double typical = 0;
 };
 
@@ -95,7 +106,7 @@ double Comparison::getDistance(Cell cell, int64_t i) const {
 
 double Comparison::getFloor(double value) const {
   if (!format.isFloat())
-    return expected.quantized ? 1 : 0;
+    return expected.literal.isQuantized ? 1 : 0;
   return floorUlps * format.getUlp(std::max(std::fabs(value), typical));
 }
 
@@ -125,13 +136,72 @@ std::string Comparison::describe(int64_t i) const {
   return text;
 }
 
+/// Masked scores are 1e4 to 1e38 beside others of 1, and would earn those an
+/// allowance of their own size. So what lies below a wide gap in magnitude is
+/// judged apart, unless it is a few elements or what cancellation has left.
+llvm::SmallVector<Comparison::Scale> Comparison::findScales() const {
+  constexpr int kGapBinades = 8, kFewElements = 24;
+  constexpr double kNoise = 1.0 / 16;
+  constexpr int kLowest = DBL_MIN_EXP - DBL_MANT_DIG;
+  struct Binade {
+    int64_t count = 0;
+    Norm exact, error;
+  };
+  std::vector<Binade> binades(DBL_MAX_EXP - kLowest);
+  Binade below;
+  for (int64_t i = 0, size = result.getSize(); format.isFloat() && i < size;
+       ++i) {
+    Element element = getElement(i);
+    if (!element.isOrdinary())
+      continue;
+    bool isZero = element.exact == 0;
+    Binade &binade =
+        isZero ? below : binades[std::ilogb(element.exact) - kLowest];
+    binade.count += !isZero;
+    binade.exact.add(element.exact);
+    binade.error.add(element.literal - element.exact);
+  }
+
+  llvm::SmallVector<Scale> scales = {{0, INFINITY}};
+  int gap = 0;
+  for (auto [index, binade] : llvm::enumerate(binades)) {
+    if (binade.count == 0) {
+      ++gap;
+      continue;
+    }
+    if (std::exchange(gap, 0) >= kGapBinades && below.count >= kFewElements &&
+        below.error.get() <= kNoise * below.exact.get()) {
+      double edge = std::ldexp(1, static_cast<int>(index) + kLowest);
+      scales.back().high = edge;
+      scales.push_back({edge, INFINITY});
+      below = {};
+    }
+    below.count += binade.count;
+    below.exact.squares += binade.exact.squares;
+    below.error.squares += binade.error.squares;
+  }
+  return scales;
+}
+
+/// Gives the first failure, or else the figures of the smallest scale.
 Verdict Comparison::run() {
+  std::optional<Verdict> first;
+  for (Scale scale : findScales()) {
+    Verdict verdict = judge(scale);
+    if (!verdict.failure.empty())
+      return verdict;
+    first = first.value_or(verdict);
+  }
+  return first.value_or(Verdict());
+}
+
+Verdict Comparison::judge(Scale scale) {
   int64_t size = result.getSize(), ordinary = 0;
   Norm exactNorm, literalNorm;
   double literalWorst = 0;
   for (int64_t i = 0; i < size; ++i) {
     Element element = getElement(i);
-    if (!element.isOrdinary())
+    if (!element.isOrdinary() || !scale.contains(element.exact))
       continue;
     double distance = getDistance(expected.literal.getCells()[i], i);
     ++ordinary;
@@ -147,6 +217,10 @@ Verdict Comparison::run() {
   double worstShare = -1;
   for (int64_t i = 0; i < size; ++i) {
     Element element = getElement(i);
+    // What has no finite magnitude is judged with the largest.
+    if (std::isfinite(element.exact) ? !scale.contains(element.exact)
+                                     : std::isfinite(scale.high))
+      continue;
     Cell cell = result.get(i);
     bool passes = false;
     if (element.isOrdinary()) {
@@ -172,9 +246,9 @@ Verdict Comparison::run() {
                       ? std::sqrt(ordinary)
                       : std::sqrt(1 + static_cast<double>(ordinary) / 100);
   double allowed = 2 * literalNorm.get() + floors * getFloor(0);
-  double scale = exactNorm.get() > 0 ? exactNorm.get() : 1;
-  verdict.error = errorNorm.get() / scale;
-  verdict.allowedError = allowed / scale;
+  double unit = exactNorm.get() > 0 ? exactNorm.get() : 1;
+  verdict.error = errorNorm.get() / unit;
+  verdict.allowedError = allowed / unit;
   if (wrong > 0)
     verdict.failure = llvm::formatv("{0} of {1} elements are wrong; {2}", wrong,
                                     size, describe(firstWrong));

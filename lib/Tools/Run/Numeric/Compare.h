@@ -15,8 +15,6 @@ struct Expectation {
   Array literal;
   /// As `literal`, but without overflow. Absent if nothing overflowed.
   std::optional<Array> unbounded;
-  /// The program turns floats into integers, which may then be off by one.
-  bool quantized = false;
 };
 
 struct Verdict {

@@ -5,6 +5,7 @@
 #include "Tools/Run/Types.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 
 namespace mlir::fuse::run {
 
@@ -178,7 +179,7 @@ Error BodyBuilder::addScalarOp(Operation *op) {
     instruction.to = Format(APFloat::IEEEsingle());
     nest.accumulates = true;
   }
-  interpreter.evaluation.quantized |= isa<arith::FPToSIOp, arith::FPToUIOp>(op);
+  interpreter.evaluation.quantizes |= isa<arith::FPToSIOp, arith::FPToUIOp>(op);
   instruction.operands.assign(get(op->getOperands()));
   instruction.result = allocate();
   map(op->getResult(0), instruction.result);
@@ -188,7 +189,7 @@ Error BodyBuilder::addScalarOp(Operation *op) {
 
 Error BodyBuilder::add(Operation *op) {
   auto isUniform = [&](Value value) { return !registers.contains(value); };
-  if (isa<arith::ConstantOp, tensor::DimOp>(op))
+  if (isa<arith::ConstantOp, tensor::DimOp, ub::PoisonOp>(op))
     return llvm::all_of(op->getOperands(), isUniform) ? interpreter.evaluate(op)
                                                       : unsupported(op);
   if (isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(op))

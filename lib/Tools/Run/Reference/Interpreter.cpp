@@ -148,17 +148,27 @@ Error Interpreter::evaluateControlFlow(Operation *op) {
   }
 
   auto loop = cast<scf::ForOp>(op);
-  int64_t end = getInteger(loop.getUpperBound());
-  int64_t step = getInteger(loop.getStep());
+  Expected<Format> format = getFormat(loop.getStep().getType());
+  if (!format)
+    return format.takeError();
+  // Wide enough for either kind of bound, and for the step beyond it.
+  auto getBound = [&](Value value) -> __int128 {
+    Cell cell = *values.at(value).getCells();
+    return loop.getUnsignedCmp() ? __int128{format->zeroExtend(cell)} : cell.i;
+  };
+  __int128 end = getBound(loop.getUpperBound());
+  __int128 step = getBound(loop.getStep());
   if (step <= 0)
-    return createStringError("a loop has the step " + Twine(step));
+    return createStringError("a loop has the step " +
+                             Twine(static_cast<int64_t>(step)));
   Expected<Arrays> state = lookup(loop.getInitArgs());
-  for (int64_t i = getInteger(loop.getLowerBound()); state && i < end;
+  for (__int128 i = getBound(loop.getLowerBound()); state && i < end;
        i += step) {
     Expected<Array> index = Array::create(Format(), {});
     if (!index)
       return index.takeError();
-    index->getCells()->i = i;
+    index->getCells()->i =
+        llvm::SignExtend64(static_cast<uint64_t>(i), format->getBits());
     state->insert(state->begin(), *index);
     state = runBlock(*loop.getBody(), *state);
   }
@@ -170,11 +180,27 @@ Error Interpreter::dispatch(Operation *op) {
     return evaluateCall(call);
   if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
     return evaluateControlFlow(op);
+
+  bool wasQuantizing = std::exchange(evaluation.quantizes, false);
+  if (Error error = compute(op))
+    return error;
+  bool isQuantized = std::exchange(evaluation.quantizes, wasQuantizing);
+  op->walk([&](Operation *nested) {
+    for (Value operand : nested->getOperands())
+      if (auto found = values.find(operand); found != values.end())
+        isQuantized |= found->second.isQuantized;
+  });
+  for (Value result : op->getResults())
+    values[result].isQuantized = isQuantized;
+  return Error::success();
+}
+
+Error Interpreter::compute(Operation *op) {
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
     return bind(op->getResults(), evaluateLinalg(structured));
   if (op->hasTrait<OpTrait::Elementwise>() ||
-      isa<cf::AssertOp, tensor::ExtractOp, affine::AffineApplyOp,
-          affine::AffineMinOp, affine::AffineMaxOp>(op))
+      isa<cf::AssertOp, tensor::BitcastOp, tensor::ExtractOp,
+          affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(op))
     return bind(op->getResults(), evaluateElementwise(op));
   if (op->getNumResults() != 1)
     return unsupported(op);
@@ -242,8 +268,7 @@ Expected<std::vector<Expectation>> computeReference(func::FuncOp function,
 
   std::vector<Expectation> expectations;
   for (size_t i = 0; i < literals.size(); ++i) {
-    expectations.push_back(
-        {exacts[i], literals[i], std::nullopt, literal.quantized});
+    expectations.push_back({exacts[i], literals[i], std::nullopt});
     if (literal.overflowed && unboundeds[i].shape == literals[i].shape)
       expectations.back().unbounded = unboundeds[i];
   }

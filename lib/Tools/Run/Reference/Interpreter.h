@@ -27,7 +27,8 @@ struct Evaluation {
   Arithmetic arithmetic;
   SymbolTableCollection symbols;
   bool overflowed = false;
-  bool quantized = false;
+  /// The current op turns floats into integers.
+  bool quantizes = false;
 };
 
 /// One call of a function. Each value is an array of cells, of rank 0 for a
@@ -53,6 +54,7 @@ public:
 
 private:
   Error dispatch(Operation *op);
+  Error compute(Operation *op);
   Error bind(ValueRange results, Expected<Arrays> arrays);
   Error bind(Value result, Expected<Array> array);
   Arrays lookup(ValueRange operands);

@@ -4,6 +4,7 @@
 
 #include "Tools/Run/Types.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -188,7 +189,10 @@ Expected<Array> Interpreter::evaluateTensorOp(Operation *operation) {
           return values.at(op.getCopy());
         return createEmpty(op.getDynamicSizes());
       })
-      .Case<tensor::CastOp, tensor::BitcastOp, UnrealizedConversionCastOp>(
+      .Case([&](ub::PoisonOp) {
+        return createCells(type, getDeclaredShape(type));
+      })
+      .Case<tensor::CastOp, UnrealizedConversionCastOp>(
           [&](Operation *op) -> Result {
             // Only a change of signedness leaves the cells as they are.
             Type from = getElementTypeOrSelf(op->getOperand(0));
