@@ -14,13 +14,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxlib.mlir.dialects import stablehlo
-from jaxlib.mlir.passmanager import PassManager
+from stablehlo_to_linalg import lower
 
-PIPELINE = (
-    "builtin.module(func.func(stablehlo-legalize-composite-to-call,chlo-legalize-to-stablehlo),"
-    "stablehlo-legalize-to-linalg)"
-)
 ROWS, WEIGHT, GATE, PACKED = (16, 256), (256,), (16, 352), (16, 704)
 
 
@@ -65,16 +60,15 @@ EXAMPLES: dict[Callable[..., Any], list[tuple[int, ...]]] = {
 def to_linalg(function: Callable[..., Any], shapes: list[tuple[int, ...]]) -> str:
     arguments = [jax.ShapeDtypeStruct(shape, jnp.bfloat16) for shape in shapes]
     module: Any = jax.jit(function).lower(*arguments).compiler_ir()
-    with module.context:
-        PassManager.parse(PIPELINE).run(module.operation)
-    return str(module).strip()
+    return lower(module)
 
 
 def main() -> None:
-    stablehlo.register_stablehlo_passes()
     directory = Path(__file__).parent / "jax"
     directory.mkdir(exist_ok=True)
     functions = {function.__name__: function for function in EXAMPLES}
+    if unknown := set(sys.argv[1:]) - set(functions):
+        sys.exit(f"no example is called {unknown.pop()}; there are {', '.join(functions)}")
     for name in sys.argv[1:] or functions:
         text = to_linalg(functions[name], EXAMPLES[functions[name]])
         header = f"// Written by examples/export_jax.py, from its function {name}.\n\n"

@@ -158,6 +158,8 @@ EXAMPLES: dict[str, tuple[str, Callable[[], Any]]] = {
 def main() -> None:
     directory = Path(__file__).parent / "torch"
     directory.mkdir(exist_ok=True)
+    if unknown := set(sys.argv[1:]) - set(EXAMPLES):
+        sys.exit(f"no example is called {unknown.pop()}; there are {', '.join(EXAMPLES)}")
     for name in sys.argv[1:] or EXAMPLES:
         title, export = EXAMPLES[name]
         header = f"// {title}.\n// Written by examples/export_torch.py.\n\n"

@@ -34,10 +34,14 @@ StringRef mlir::fuse::suggestConversion(StringRef input) {
       return input.contains(dialect.str() + '\0');
     });
   };
-  if (uses("stablehlo|chlo|vhlo|mhlo"))
+  bool isStablehlo = uses("stablehlo|chlo|vhlo|mhlo");
+  if (isStablehlo && uses("linalg"))
+    return "the input still holds StableHLO ops that have no lowering to "
+           "linalg, such as stablehlo.while and stablehlo.case; export a "
+           "function without them";
+  if (isStablehlo)
     return "the input is StableHLO; convert it to linalg first, with "
-           "'stablehlo-opt --chlo-legalize-to-stablehlo "
-           "--stablehlo-legalize-to-linalg'";
+           "examples/stablehlo_to_linalg.py of mlir-fuse, which needs only JAX";
   if (uses("torch"))
     return "the input is in the torch dialect; convert it to linalg first, "
            "with 'torch-mlir-opt "

@@ -45,7 +45,8 @@ class SavedFiles(ToolTest):
         for contents, message in [
             (CLEAN.read_text().encode("utf-16"), "UTF-16"),
             (CLEAN.read_text().encode("utf-16-be"), "UTF-16"),
-            (stablehlo, "--stablehlo-legalize-to-linalg"),
+            (stablehlo, "stablehlo_to_linalg.py"),
+            (CLEAN.read_text() + stablehlo, "no lowering to linalg"),
             (torch, "--torch-backend-to-linalg-on-tensors-backend-pipeline"),
         ]:
             for tool in TOOLS:
