@@ -1,5 +1,6 @@
 """What DLPack leaves to each array library: allocation, and the current stream."""
 
+import numbers
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from mlir_fuse import _native
 # DLPack's type code and width in bits.
 ElementType = tuple[int, int]
 
+_INT, _UINT, _BOOL = 0, 1, 6
 _CPU, _CUDA = 1, 2
 # Memory that the host can read: plain, or pinned for CUDA or ROCm.
 _HOST_MEMORY = {_CPU, 3, 11}
@@ -54,11 +56,22 @@ def _numpy_type(element: ElementType) -> Any:
     return getattr(ml_dtypes, name)
 
 
-def make_scalar(number: float, element: ElementType) -> Any:
+def is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real) or _is_instance(value, "numpy", "bool_")
+
+
+def make_scalar(number: Any, element: ElementType) -> Any:
     import numpy
 
-    if isinstance(number, float) and element[0] in (0, 1, 6):
-        raise TypeError(f"expected a scalar of type {_type_name(element)}, got {number!r}")
+    if isinstance(number, numpy.generic):
+        number = number.item()
+    code, bits = element
+    if code in (_INT, _UINT, _BOOL):
+        if not isinstance(number, numbers.Integral):
+            raise TypeError(f"expected a scalar of type {_type_name(element)}, got {number!r}")
+        low = -(2 ** (bits - 1)) if code == _INT else 0
+        if not low <= int(number) < (2 if code == _BOOL else low + 2**bits):
+            raise ValueError(f"{number} is outside the range of {_type_name(element)}")
     return numpy.array(number, _numpy_type(element))
 
 

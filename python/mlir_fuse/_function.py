@@ -1,6 +1,5 @@
 """Compiled functions on any DLPack tensors."""
 
-import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,14 +58,16 @@ class Function:
                 library.empty(shape, element)
                 for shape, (element, _, _) in zip(shapes, self._result_types, strict=True)
             )
-        if workspace is None and (size := self._plan.workspace_size(inputs, device)):
+        if workspace is not None:
+            self._require_tensor("the workspace", workspace)
+        elif size := self._plan.workspace_size(inputs, device):
             workspace = library.empty((size,), _BYTE)
         self._plan.run(
             inputs,
-            tuple(map(library.borrow, outputs)),
+            self._borrow_each(library, "result", outputs),
             device,
             library.stream,
-            None if workspace is None else library.borrow(workspace),
+            None if workspace is None else self._borrow_each(library, "workspace", [workspace])[0],
         )
         if out is not None:
             for tensor in outputs:
@@ -87,7 +88,7 @@ class Function:
             )
         values, tensors = list(arguments), []
         for index, (element, _, is_scalar) in enumerate(self._argument_types):
-            if is_scalar and isinstance(values[index], numbers.Real):
+            if is_scalar and _arrays.is_number(values[index]):
                 values[index] = _arrays.make_scalar(values[index], element)
             self._require_tensor(f"argument {index}", values[index])
             if not is_scalar:
@@ -95,7 +96,20 @@ class Function:
         for index, tensor in enumerate(outputs):
             self._require_tensor(f"result {index}", tensor)
         library = _arrays.find_library(next(iter([*tensors, *outputs]), None))
-        return library, tuple(map(library.borrow, values))
+        return library, self._borrow_each(library, "argument", values)
+
+    def _borrow_each(
+        self, library: _arrays.Library, role: str, tensors: Sequence[Any]
+    ) -> tuple[_native.Tensor, ...]:
+        views: list[_native.Tensor] = []
+        try:
+            for tensor in tensors:
+                views.append(library.borrow(tensor))
+        except (BufferError, RuntimeError) as error:
+            raise ValueError(
+                f"{role} {len(views)} of @{self._name} cannot be passed by DLPack: {error}"
+            ) from error
+        return tuple(views)
 
     def _require_tensor(self, name: str, value: object) -> None:
         if not hasattr(value, "__dlpack__"):

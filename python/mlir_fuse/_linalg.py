@@ -150,6 +150,9 @@ class Builder:
         """The parts of an argument whose rows have a static length."""
         width = self._sizes[-1]
         assert packed.loops is not None and width is not None
+        if width == 0:
+            # The verifier refuses any slice of a tensor that is statically empty.
+            return [Value(self, packed.name, packed.dtype, packed.loops)] * packed.parts
         part = Value(self, "", packed.dtype, packed.loops)
         sizes = ", ".join(map(self._size, packed.loops))
         strides = ", ".join("1" for _ in packed.loops)

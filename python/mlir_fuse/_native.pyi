@@ -27,15 +27,25 @@ class Plan:
     ) -> None: ...
 
 class Framework:
-    """`to_capsule` and `current_stream` serve where DLPack's exchange API is absent or unused."""
+    """A tensor library, as a dispatcher sees it.
+
+    A call is direct if its tensors have `plain_types`, `is_direct(*tensors)` holds,
+    `count_modes()` is 0, and the dictionary of `variable` has that very object under that name.
+
+    `make_guard(*tensors)` is given a direct call. It returns a quicker test that implies
+    `is_direct`, and whether that holds only while no gradients are recorded.
+
+    `to_capsule` and `current_stream` serve where DLPack's exchange API is absent or unused.
+    """
 
     def __new__(
         cls,
         plain_types: tuple[type, ...],
-        modes: tuple[tuple[Callable[[], object], object], ...],
+        is_direct: Callable[..., bool],
+        make_guard: Callable[..., tuple[Callable[..., bool], bool]],
         is_recording_gradients: Callable[[], bool],
-        requires_gradient_attribute: str,
-        is_lazy: Callable[[Any], bool],
+        count_modes: Callable[[], int],
+        variable: tuple[dict[str, Any], str, object],
         to_capsule: Callable[[Any], object],
         current_stream: Callable[[int], int],
         new_bytes: Callable[[Any, int], object],

@@ -5,15 +5,21 @@
 // alone: the types, devices, sizes and strides, and the constants. So Python is
 // asked once for each geometry, and later calls only fill in addresses.
 //
+// Whether a call may go round the framework at all takes several questions
+// about each tensor and about the thread, which cost more than the runtime's
+// checks. A guard asks one: whether all is as it was in a call that was
+// allowed.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Dispatcher.h"
 
+#include "Call.h"
 #include "Framework.h"
 #include "Plan.h"
 
-#include <cstring>
-#include <memory_resource>
+#include <algorithm>
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,7 +33,8 @@ namespace {
 struct Operand {
   /// The tensor's position in the call, unless `allocate(*request)` makes it.
   size_t position = 0;
-  Ref allocate, request;
+  Callable allocate;
+  Ref request;
   std::vector<int64_t> shape, strides;
 
   DLTensor apply(DLTensor tensor) {
@@ -44,6 +51,9 @@ struct Launch {
   FusePlan *plan = nullptr;
   std::vector<Operand> arguments, results;
   std::optional<size_t> workspaceSize;
+  /// One for each kind of direct call that has had this geometry. Another
+  /// thread may add one while one is asked, so they must not move.
+  std::deque<Guard> guards;
 };
 
 struct Dispatcher {
@@ -52,87 +62,15 @@ struct Dispatcher {
   /// By `Launch::geometry`. Shared, because another thread may clear the table
   /// during a launch.
   std::unordered_map<std::string_view, std::shared_ptr<Launch>> launches;
-};
-
-/// The arguments of a call. Those that are not tensors have an empty view.
-struct Call {
-  explicit Call(PyObject *const *objects) : objects(objects) {}
-
-  template <typename T>
-  void record(const T &value) {
-    static_assert(sizeof(T) <= sizeof(int64_t));
-    std::memcpy(&words.emplace_back(), &value, sizeof(T));
-  }
-
-  std::string_view getGeometry() const {
-    return {reinterpret_cast<const char *>(words.data()),
-            words.size() * sizeof(int64_t)};
-  }
-
-  PyObject *const *objects;
-  /// A call of common size takes nothing from the heap.
-  char stack[4096];
-  std::pmr::monotonic_buffer_resource memory{stack, sizeof(stack)};
-  std::pmr::vector<Tensor> tensors{&memory};
-  std::pmr::vector<int64_t> words{&memory};
+  /// Counts the calls of `clear`.
+  size_t generation = 0;
 };
 } // namespace
 
 /// Bounds the memory of a process whose shapes never repeat.
 constexpr size_t kMaxLaunches = 4096;
-
-static bool isConstant(PyObject *object) {
-  return object == Py_None || PyFloat_CheckExact(object) ||
-         PyUnicode_CheckExact(object) || PyLong_CheckExact(object) ||
-         PyBool_Check(object);
-}
-
-static bool recordConstant(PyObject *object, Call &call) {
-  if (object == Py_None) {
-    call.record('n');
-  } else if (PyUnicode_CheckExact(object)) {
-    Py_ssize_t size = 0;
-    const char *text = PyUnicode_AsUTF8AndSize(object, &size);
-    if (!text)
-      return false;
-    call.record('s');
-    call.record(size);
-    size_t start = call.words.size();
-    call.words.resize(start + size / sizeof(int64_t) + 1);
-    std::memcpy(&call.words[start], text, size);
-  } else {
-    double number = PyFloat_AsDouble(object);
-    if (PyErr_Occurred())
-      return false;
-    call.record('f');
-    call.record(number);
-  }
-  return true;
-}
-
-static bool describeCall(const Framework &framework, size_t count, Call &call) {
-  call.tensors.resize(count);
-  call.words.reserve(count * 12);
-  for (size_t i = 0; i < count; ++i) {
-    if (isConstant(call.objects[i])) {
-      if (!recordConstant(call.objects[i], call))
-        return false;
-      continue;
-    }
-    if (!framework.describe(call.objects[i], call.tensors[i]))
-      return false;
-    const DLTensor &view = call.tensors[i].view;
-    call.record('t');
-    call.record(view.device);
-    call.record(view.dtype);
-    call.record(view.ndim);
-    for (int32_t dimension = 0; dimension < view.ndim; ++dimension) {
-      call.record(view.shape[dimension]);
-      call.record(view.strides ? view.strides[dimension] : INT64_MIN);
-    }
-  }
-  return true;
-}
+/// Bounds the time that a call spends on guards which it does not pass.
+constexpr size_t kMaxGuards = 3;
 
 static bool parseSource(PyObject *source, Operand &operand) {
   if (PyLong_Check(source)) {
@@ -143,7 +81,7 @@ static bool parseSource(PyObject *source, Operand &operand) {
   PyObject *request = nullptr;
   if (!PyArg_ParseTuple(source, "OO!", &allocate, &PyTuple_Type, &request))
     return false;
-  operand.allocate = retain(allocate);
+  operand.allocate = Callable(allocate);
   operand.request = retain(request);
   return true;
 }
@@ -160,7 +98,7 @@ static bool parseOperands(PyObject *tuple, const Call &call,
         !parseIntegers(strides, operand.strides) ||
         !parseSource(source, operand))
       return false;
-    if (operand.position < call.tensors.size() &&
+    if (operand.position < call.count &&
         operand.shape.size() == operand.strides.size())
       return true;
     PyErr_Format(PyExc_ValueError, "malformed operand %R", entry);
@@ -170,10 +108,13 @@ static bool parseOperands(PyObject *tuple, const Call &call,
 
 static std::shared_ptr<Launch> findLaunch(Dispatcher &self, const Call &call) {
   auto found = self.launches.find(call.getGeometry());
-  if (found != self.launches.end())
-    return found->second;
+  return found == self.launches.end() ? nullptr : found->second;
+}
 
-  Ref objects(makeTuple(call.tensors.size(),
+static std::shared_ptr<Launch> prepareLaunch(Dispatcher &self,
+                                             const Call &call) {
+  size_t generation = self.generation;
+  Ref objects(makeTuple(call.count,
                         [&](size_t i) { return Py_NewRef(call.objects[i]); }));
   Ref answer(objects ? PyObject_CallObject(self.prepare.get(), objects.get())
                      : nullptr);
@@ -194,6 +135,9 @@ static std::shared_ptr<Launch> findLaunch(Dispatcher &self, const Call &call) {
   launch->planObject = retain(plan);
   launch->plan = Box<Plan>::get(plan).get();
 
+  // What was prepared before another thread's `clear` serves this call alone.
+  if (generation != self.generation)
+    return launch;
   if (self.launches.size() >= kMaxLaunches)
     self.launches.clear();
   launch->geometry = call.getGeometry();
@@ -227,25 +171,22 @@ static bool provideWorkspace(const Framework &framework, Launch &launch,
   return true;
 }
 
-static PyObject *launchCall(Dispatcher &self, Call &call) {
-  const Framework &framework = *self.framework;
-  std::shared_ptr<Launch> launch = findLaunch(self, call);
-  if (!launch)
-    return nullptr;
-
-  size_t numArguments = launch->arguments.size();
-  size_t numResults = launch->results.size();
+static PyObject *launchCall(const Framework &framework, Launch &launch,
+                            Call &call) {
+  size_t numArguments = launch.arguments.size();
+  size_t numResults = launch.results.size();
   std::pmr::vector<DLTensor> views(&call.memory);
   views.reserve(numArguments + numResults);
-  for (Operand &operand : launch->arguments)
+  for (Operand &operand : launch.arguments)
     views.push_back(operand.apply(call.tensors[operand.position].view));
 
   Ref results(makeTuple(numResults, [&](size_t i) -> PyObject * {
-    Operand &operand = launch->results[i];
-    Ref result = operand.allocate
-                     ? Ref(PyObject_CallObject(operand.allocate.get(),
-                                               operand.request.get()))
-                     : retain(call.objects[operand.position]);
+    Operand &operand = launch.results[i];
+    if (!operand.allocate) {
+      views.push_back(operand.apply(call.tensors[operand.position].view));
+      return Py_NewRef(call.objects[operand.position]);
+    }
+    Ref result = operand.allocate(operand.request.get());
     Tensor tensor;
     if (!result || !framework.describe(result.get(), tensor))
       return nullptr;
@@ -257,11 +198,11 @@ static PyObject *launchCall(Dispatcher &self, Call &call) {
   Ref workspace;
   if (!results ||
       !framework.getCurrentStream(views.back().device, context.stream) ||
-      !provideWorkspace(framework, *launch, views.data(),
+      !provideWorkspace(framework, launch, views.data(),
                         PyTuple_GetItem(results.get(), 0), context,
                         workspace) ||
       !callLibrary([&] {
-        return fusePlanRun(launch->plan, &context, views.data(), numArguments,
+        return fusePlanRun(launch.plan, &context, views.data(), numArguments,
                            views.data() + numArguments, numResults);
       }))
     return nullptr;
@@ -271,30 +212,58 @@ static PyObject *launchCall(Dispatcher &self, Call &call) {
 static PyObject *run(PyObject *object, PyObject *const *arguments,
                      Py_ssize_t count) {
   Dispatcher &self = Box<Dispatcher>::get(object);
-  Call call(arguments);
-  if (!describeCall(*self.framework, count, call))
+  Call call(arguments, count);
+  if (!call.describe(*self.framework))
     return nullptr;
-  return launchCall(self, call);
+  std::shared_ptr<Launch> launch = findLaunch(self, call);
+  if (!launch)
+    launch = prepareLaunch(self, call);
+  return launch ? launchCall(*self.framework, *launch, call) : nullptr;
 }
 
 static PyObject *tryRun(PyObject *object, PyObject *const *arguments,
                         Py_ssize_t count) {
   Dispatcher &self = Box<Dispatcher>::get(object);
-  for (Py_ssize_t i = 0; i < count; ++i)
-    if (!isConstant(arguments[i]) && !self.framework->isPlain(arguments[i]))
-      Py_RETURN_NONE;
-  if (self.framework->isObserving())
+  const Framework &framework = *self.framework;
+  auto isPlain = [&](PyObject *argument) {
+    return framework.hasPlainType(argument) || isConstant(argument);
+  };
+  if (!std::all_of(arguments, arguments + count, isPlain))
     Py_RETURN_NONE;
-  Call call(arguments);
-  if (describeCall(*self.framework, count, call))
-    return launchCall(self, call);
-  // A tensor without memory of its own, such as a batched or a meta one.
-  PyErr_Clear();
-  Py_RETURN_NONE;
+  Call call(arguments, count);
+  if (!call.describe(framework)) {
+    // A tensor without memory of its own, such as a batched or a meta one.
+    PyErr_Clear();
+    Py_RETURN_NONE;
+  }
+  Ref tensors = call.getDistinctTensors();
+  if (!tensors)
+    return nullptr;
+
+  std::shared_ptr<Launch> launch = findLaunch(self, call);
+  for (size_t i = 0; launch && i < launch->guards.size(); ++i)
+    if (framework.passes(launch->guards[i], tensors.get()))
+      return launchCall(framework, *launch, call);
+
+  if (!framework.allowsDirectCall(tensors.get()))
+    Py_RETURN_NONE;
+  if (!launch)
+    launch = prepareLaunch(self, call);
+  if (!launch)
+    return nullptr;
+  if (launch->guards.size() < kMaxGuards) {
+    Guard guard;
+    if (!framework.makeGuard(tensors.get(), guard))
+      return nullptr;
+    launch->guards.push_back(std::move(guard));
+  }
+  return launchCall(framework, *launch, call);
 }
 
 static PyObject *clear(PyObject *object, PyObject *) {
-  Box<Dispatcher>::get(object).launches.clear();
+  Dispatcher &self = Box<Dispatcher>::get(object);
+  ++self.generation;
+  self.launches.clear();
   Py_RETURN_NONE;
 }
 

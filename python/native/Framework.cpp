@@ -2,54 +2,29 @@
 
 #include "Framework.h"
 
-#include <algorithm>
-
 namespace mlir::fuse::python {
-
-void Query::set(PyObject *callable) {
-  function = retain(callable);
-  if (PyCFunction_Check(callable) &&
-      PyCFunction_GetFlags(callable) == METH_NOARGS) {
-    builtin = PyCFunction_GetFunction(callable);
-    self = PyCFunction_GetSelf(callable);
-  }
-}
-
-Ref Query::operator()() const {
-  return Ref(builtin ? builtin(self, nullptr)
-                     : PyObject_CallNoArgs(function.get()));
-}
 
 bool Framework::parse(PyObject *arguments) {
   PyObject *types = nullptr;
-  PyObject *modeTable = nullptr;
-  PyObject *callables[6] = {};
+  PyObject *objects[10] = {};
   int useExchange = 0;
-  if (!PyArg_ParseTuple(arguments, "OOOOOOOOp", &types, &modeTable,
-                        &callables[0], &callables[1], &callables[2],
-                        &callables[3], &callables[4], &callables[5],
-                        &useExchange))
+  if (!PyArg_ParseTuple(arguments, "OOOOO(O!OO)OOOp", &types, &objects[0],
+                        &objects[1], &objects[2], &objects[3], &PyDict_Type,
+                        &objects[4], &objects[5], &objects[6], &objects[7],
+                        &objects[8], &objects[9], &useExchange))
     return false;
-  PyObject **next = callables;
-  isRecordingGradients.set(*next++);
-  for (Ref *field :
-       {&gradientAttribute, &isLazy, &toCapsule, &currentStream, &newBytes})
+  PyObject **next = objects;
+  for (Callable *field : {&isDirect, &newGuard, &gradientMode, &countModes})
+    *field = Callable(*next++);
+  for (Ref *field : {&variable.dictionary, &variable.name, &variable.idle,
+                     &toCapsule, &currentStream, &newBytes})
     *field = retain(*next++);
 
   auto addType = [&](PyObject *type) {
     plainTypes.push_back(retain(type));
     return true;
   };
-  auto addMode = [&](PyObject *entry) {
-    PyObject *function = nullptr;
-    PyObject *idle = nullptr;
-    if (!PyArg_ParseTuple(entry, "OO", &function, &idle))
-      return false;
-    modes.push_back({Query(), retain(idle)});
-    modes.back().query.set(function);
-    return true;
-  };
-  if (!forEach(types, addType) || !forEach(modeTable, addMode))
+  if (!forEach(types, addType))
     return false;
   if (useExchange && !plainTypes.empty())
     exchange = findExchangeApi(plainTypes.front().get());
@@ -58,40 +33,49 @@ bool Framework::parse(PyObject *arguments) {
 
 /// An exception counts as "no", and sends the call down the slow path, which
 /// meets it again with a better message.
-static bool equals(const Ref &answer, PyObject *expected) {
-  if (answer.get() == expected)
-    return true;
-  int result =
-      answer ? PyObject_RichCompareBool(answer.get(), expected, Py_EQ) : -1;
-  if (result < 0)
+static bool is(const Ref &answer, PyObject *expected) {
+  if (!answer)
     PyErr_Clear();
-  return result > 0;
+  return answer.get() == expected;
 }
 
-static Ref call(const Ref &function, PyObject *argument) {
-  return Ref(PyObject_CallFunctionObjArgs(function.get(), argument, nullptr));
+bool Framework::isRecordingGradients() const {
+  return !is(gradientMode(), Py_False);
 }
 
-bool Framework::isObserving() const {
-  return std::any_of(modes.begin(), modes.end(), [](const Mode &mode) {
-    return !equals(mode.query(), mode.idle.get());
-  });
+bool Framework::isIdle() const {
+  return PyDict_GetItem(variable.dictionary.get(), variable.name.get()) ==
+             variable.idle.get() &&
+         is(countModes(), Ref(PyLong_FromLong(0)).get());
 }
 
-bool Framework::isPlain(PyObject *object) const {
-  auto *type = reinterpret_cast<PyObject *>(Py_TYPE(object));
-  return std::any_of(plainTypes.begin(), plainTypes.end(),
-                     [&](const Ref &plain) { return plain.get() == type; }) &&
-         (equals(Ref(PyObject_GetAttr(object, gradientAttribute.get())),
-                 Py_False) ||
-          equals(isRecordingGradients(), Py_False)) &&
-         equals(call(isLazy, object), Py_False);
+bool Framework::allowsDirectCall(PyObject *tensors) const {
+  return isIdle() && is(isDirect(tensors), Py_True);
+}
+
+bool Framework::makeGuard(PyObject *tensors, Guard &guard) const {
+  Ref answer = newGuard(tensors);
+  PyObject *check = nullptr;
+  int requiresGradient = 0;
+  if (!answer ||
+      !PyArg_ParseTuple(answer.get(), "Op", &check, &requiresGradient))
+    return false;
+  guard = {Callable(check), PyTuple_Size(tensors), requiresGradient != 0};
+  return true;
+}
+
+bool Framework::passes(const Guard &guard, PyObject *tensors) const {
+  return guard.numTensors == PyTuple_Size(tensors) &&
+         !(guard.requiresGradient && isRecordingGradients()) && isIdle() &&
+         is(guard.check(tensors), Py_True);
 }
 
 bool Framework::describe(PyObject *object, Tensor &tensor) const {
   if (exchange)
     return exchange->describe(object, &tensor.view) == 0;
-  return openCapsule(call(toCapsule, object), tensor);
+  return openCapsule(
+      Ref(PyObject_CallFunctionObjArgs(toCapsule.get(), object, nullptr)),
+      tensor);
 }
 
 bool Framework::getCurrentStream(DLDevice device, void *&stream) const {

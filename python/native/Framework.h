@@ -3,21 +3,17 @@
 #ifndef FUSE_PYTHON_NATIVE_FRAMEWORK_H
 #define FUSE_PYTHON_NATIVE_FRAMEWORK_H
 
+#include "Callable.h"
 #include "Tensor.h"
 
 namespace mlir::fuse::python {
 
-/// A Python function without arguments. A builtin is called straight through
-/// its C pointer, since the protocol of a call costs as much as the answer.
-class Query {
-public:
-  void set(PyObject *callable);
-  Ref operator()() const;
-
-private:
-  Ref function;
-  PyCFunction builtin = nullptr;
-  PyObject *self = nullptr;
+/// Vouches for calls like the one that it was made from.
+struct Guard {
+  Callable check;
+  Py_ssize_t numTensors = 0;
+  /// Such a call is direct only while no gradients are recorded.
+  bool requiresGradient = false;
 };
 
 /// A tensor library, described by Python callables so that nothing here is
@@ -26,25 +22,37 @@ class Framework {
 public:
   bool parse(PyObject *arguments);
 
-  /// Whether the library is in a mode that must see each operation.
-  bool isObserving() const;
-  /// Whether `object` is a tensor that needs nothing but its memory read.
-  bool isPlain(PyObject *object) const;
+  bool hasPlainType(PyObject *object) const {
+    auto *type = reinterpret_cast<PyObject *>(Py_TYPE(object));
+    for (const Ref &plain : plainTypes)
+      if (plain.get() == type)
+        return true;
+    return false;
+  }
+
+  /// Whether the library need not see a call on this tuple of tensors, which
+  /// have plain types.
+  bool allowsDirectCall(PyObject *tensors) const;
+  /// From a call that is allowed.
+  bool makeGuard(PyObject *tensors, Guard &guard) const;
+  /// Implies `allowsDirectCall`.
+  bool passes(const Guard &guard, PyObject *tensors) const;
 
   bool describe(PyObject *object, Tensor &tensor) const;
   bool getCurrentStream(DLDevice device, void *&stream) const;
   Ref allocateBytes(PyObject *like, size_t size) const;
 
 private:
+  bool isRecordingGradients() const;
+  /// Whether the modes that guards do not see are off.
+  bool isIdle() const;
+
   std::vector<Ref> plainTypes;
-  struct Mode {
-    Query query;
-    /// The answer while nothing observes.
-    Ref idle;
-  };
-  std::vector<Mode> modes;
-  Query isRecordingGradients;
-  Ref gradientAttribute, isLazy;
+  Callable isDirect, newGuard, gradientMode, countModes;
+  /// A mode that lives in a dictionary.
+  struct {
+    Ref dictionary, name, idle;
+  } variable;
   Ref toCapsule, currentStream, newBytes;
   const ExchangeApi *exchange = nullptr;
 };

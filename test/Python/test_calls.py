@@ -3,11 +3,12 @@
 import concurrent.futures
 
 import mlir_fuse.torch as fused
+import numpy
 import pytest
 import torch
 import torch.nn.functional as F
 from mlir_fuse import _native
-from mlir_fuse.torch import _launch, _norm
+from mlir_fuse.torch import _framework, _launch, _norm
 from support import assert_as_accurate, eager_norm, needs_gpu, record_modules
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -113,10 +114,49 @@ def test_autocast(device):
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
-@pytest.mark.parametrize("trace", [torch.jit.trace, lambda function, x: make_fx(function)(x)])
+@pytest.mark.parametrize(
+    "trace",
+    [
+        torch.jit.trace,
+        lambda function, x: make_fx(function)(x),
+        lambda function, x: make_fx(function, pre_dispatch=True)(x),
+    ],
+)
 def test_tracers_see_the_call(trace):
     first, second = torch.randn(2, 5, 64)
+    # A direct call with the same geometry must not open a way round the tracer.
+    fused.rms_norm(first)
     assert_close(trace(lambda x: fused.rms_norm(x), first)(second), eager_norm(second))
+
+
+def test_a_direct_call_does_not_vouch_for_a_negated_view(device):
+    x = torch.randn(5, 64, device=device)
+    assert torch._neg_view(x).stride() == x.stride()
+    y = fused.rms_norm(x)
+    assert fused.rms_norm(torch._neg_view(x)).equal(-y)
+
+
+def test_a_direct_call_does_not_vouch_for_one_with_a_gradient():
+    x = torch.randn(5, 64)
+    fused.silu_mul(x, x)
+    fused.silu_mul(x, x.clone())
+    assert fused.silu_mul(x, x.clone().requires_grad_()).requires_grad
+    x.requires_grad_()
+    with torch.no_grad():
+        assert not fused.silu_mul(x, x).requires_grad
+    assert fused.silu_mul(x, x).requires_grad
+
+
+def test_a_repeated_call_asks_only_its_guard(monkeypatch):
+    # No other test has this geometry.
+    x = torch.randn(313, 64)
+    weights = [torch.randn(64), torch.nn.Parameter(torch.randn(64))]
+    asked = []
+    monkeypatch.setattr(torch._C, "_is_tracing", lambda: asked.append(1))
+    with torch.no_grad():
+        for weight in weights * 3:
+            fused.rms_norm(x, weight)
+    assert len(asked) == len(weights)
 
 
 def test_meta_tensors():
@@ -126,6 +166,7 @@ def test_meta_tensors():
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_unsupported_derivatives_are_errors_rather_than_zeros():
     x = torch.randn(5, 64)
+    fused.rms_norm(x)
     with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
         fused.rms_norm(forward_ad.make_dual(x, x))
     with pytest.raises(RuntimeError, match="functorch"):
@@ -133,6 +174,66 @@ def test_unsupported_derivatives_are_errors_rather_than_zeros():
     (dx,) = torch.autograd.grad(fused.rms_norm(x.requires_grad_()).sum(), x, create_graph=True)
     with pytest.raises(RuntimeError, match="double backward"):
         dx.sum().backward()
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda jvp, x: torch.compile(jvp, backend="aot_eager")(fused.rms_norm, x),
+        lambda jvp, x: jvp(torch.export.export(fused.RMSNorm(64), (x,)).module(), x),
+        lambda jvp, x: jvp(lambda x: torch.ops.mlir_fuse.gated_mul(x, x, "silu")[0], x),
+    ],
+    ids=["compiled", "exported", "op"],
+)
+def test_forward_mode_is_an_error_through_the_ops_too(wrap):
+    with pytest.raises(RuntimeError, match=r"forward mode is unsupported|functorch"):
+        wrap(lambda function, x: torch.func.jvp(function, (x,), (x,)), torch.randn(5, 64))
+
+
+def test_tensors_without_memory_of_their_own():
+    x = torch.randn(5, 64, requires_grad=True)
+    # The gradient of sgn is a ZeroTensor, which cat hands on as a slice.
+    torch.cat([x.detach(), fused.rms_norm(x)]).sgn().sum().backward()
+    assert x.grad.eq(0).all()
+    with pytest.raises(RuntimeError, match="functorch"):
+        torch.func.functionalize(lambda x: fused.rms_norm((x * 2)[1:]))(x.detach())
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_eps_is_any_real_number_and_nothing_else(requires_grad):
+    x = torch.randn(5, 64, requires_grad=requires_grad)
+    assert fused.rms_norm(x, eps=numpy.float32(0.5)).equal(fused.rms_norm(x, eps=0.5))
+    for eps in (None, "1e-3", torch.tensor(0.5)):
+        with pytest.raises(TypeError, match="eps must be a number"):
+            fused.add_rms_norm(x, x, eps=eps)
+
+
+def test_two_results_cannot_share_one_out():
+    def call(x, eps):
+        return fused.add_rms_norm(x, x + 1, None, eps, out=x, residual_out=x)
+
+    with pytest.raises(ValueError, match="overlap"):
+        call(torch.ones(5, 64), numpy.float64(1e-6))
+    with pytest.raises(ValueError, match="overlap"):
+        torch.compile(call, backend="aot_eager")(torch.ones(5, 64), 1e-6)
+
+
+def test_packed_rows_may_be_empty(device):
+    x = torch.empty(3, 0, device=device, requires_grad=True)
+    fused.silu_and_mul(x).sum().backward()
+    assert x.grad.shape == (3, 0)
+
+
+def test_a_module_without_a_weight_checks_the_width():
+    with pytest.raises(ValueError, match="must end in 16"):
+        fused.RMSNorm(16, elementwise_affine=False)(torch.ones(2, 8))
+
+
+def test_the_backend_refuses_the_cpp_wrapper():
+    compiled = torch.compile(eager_norm, backend="mlir_fuse", options={"cpp_wrapper": True})
+    with pytest.raises(RuntimeError, match="does not support Inductor's cpp_wrapper"):
+        compiled(torch.ones(5, 64))
 
 
 def test_threads(device):
@@ -147,7 +248,7 @@ def test_threads(device):
 def test_without_the_exchange_api(device):
     """PyTorch before 2.10 offers only capsules."""
     dispatcher = _native.Dispatcher(
-        _launch.describe_pytorch(use_exchange_api=False),
+        _framework.describe_pytorch(use_exchange_api=False),
         lambda *call: _launch.prepare(_norm._describe_forward(*call), call),
     )
     x = torch.randn(5, 70, device=device)[:, 3:67]
@@ -158,6 +259,17 @@ def test_options_reach_the_compiler_and_are_restored():
     x = torch.ones(5, 64)
     with fused.options(schedule="nonsense"), pytest.raises(RuntimeError, match="nonsense"):
         fused.rms_norm(x)
+    assert_close(fused.rms_norm(x), x)
+
+
+def test_option_blocks_may_end_in_any_order():
+    x = torch.ones(5, 64)
+    first, second = fused.options(schedule="nonsense"), fused.options(schedule="nonsense")
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        with pytest.raises(RuntimeError, match="nonsense"):
+            fused.rms_norm(x)
     assert_close(fused.rms_norm(x), x)
 
 

@@ -114,3 +114,26 @@ def test_refuses_bad_modules():
         mlir_fuse.compile(SCALE_AND_SUM, function="absent")
     with pytest.raises(TypeError, match="text or bytecode"):
         mlir_fuse.compile(None)
+
+
+def test_integer_scalars_are_never_changed_to_fit():
+    def splat(element):
+        return mlir_fuse.compile(f"""func.func @main(%n: {element}) -> tensor<1x{element}> {{
+          %y = tensor.splat %n : tensor<1x{element}>
+          return %y : tensor<1x{element}>
+        }}""")
+
+    assert splat("i1")(np.True_)[0] and splat("i8")(np.int64(-128))[0] == -128
+    with pytest.raises(TypeError, match="scalar of type int8"):
+        splat("i8")(np.float32(2.7))
+    for number in (128, np.int64(300)):
+        with pytest.raises(ValueError, match="outside the range of int8"):
+            splat("i8")(number)
+
+
+def test_names_the_tensor_that_cannot_be_passed(scale):
+    for x in (X.astype(">f4"), torch.tensor(X).to_sparse()):
+        with pytest.raises(ValueError, match="argument 0 of @scale cannot be passed"):
+            scale(x, 2)
+    with pytest.raises(TypeError, match="the workspace of @scale must be a DLPack tensor"):
+        scale(X, 2, workspace=5)

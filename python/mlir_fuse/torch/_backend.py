@@ -123,6 +123,8 @@ def backend(
     """`mode` and `options` are Inductor's."""
     patches = dict(list_mode_options(mode)) if mode else {}
     patches |= {name.replace("-", "_"): value for name, value in (options or {}).items()}
+    if patches.get("cpp_wrapper", config.cpp_wrapper):
+        raise ValueError("the mlir_fuse backend does not support Inductor's cpp_wrapper")
     hook = "post_grad_custom_post_pass"
     patches[hook] = _OutlineRegions(patches.get(hook, getattr(config, hook)))
     return compile_fx(module, example_inputs, config_patches=patches)

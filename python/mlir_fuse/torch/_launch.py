@@ -1,47 +1,28 @@
 """From the description of a call to a plan, and to the views by which the plan sees tensors."""
 
 import contextlib
-import functools
 import logging
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
-from torch.utils.dlpack import to_dlpack
 
 from mlir_fuse import _native
 from mlir_fuse._function import format_options
 from mlir_fuse._linalg import Builder, Loops
 from mlir_fuse.torch._call import FLOAT_TYPES, Argument, Call, Result
+from mlir_fuse.torch._framework import describe_pytorch
 
 logger = logging.getLogger("mlir_fuse")
-
-
-def describe_pytorch(use_exchange_api: bool = True) -> _native.Framework:
-    """The callables that each eager call reaches are written in C, to keep it cheap."""
-    modes = (
-        (torch._C._len_torch_dispatch_stack, 0),
-        (torch._C._is_tracing, False),
-        (functools.partial(vars(forward_ad).get, "_current_level"), -1),
-    )
-    return _native.Framework(
-        (torch.Tensor, torch.nn.Parameter),
-        modes,
-        torch.is_grad_enabled,
-        "requires_grad",
-        torch.Tensor.is_neg,
-        to_dlpack,
-        lambda index: torch.cuda.current_stream(index).cuda_stream,
-        lambda like, size: like.new_empty(size, dtype=torch.uint8),
-        use_exchange_api,
-    )
-
 
 _framework = describe_pytorch()
 _dispatchers: list[_native.Dispatcher] = []
 _options: dict[str, str | bool | None] = {}
+# What each open `options` block sets. Those of two threads may end in any order.
+_blocks: dict[object, dict[str, str | bool | None]] = {}
+_blocks_lock = threading.Lock()
 # Plans are never dropped, because a CUDA graph may hold their kernels.
 _plans: dict[tuple[str, str], _native.Plan] = {}
 
@@ -59,19 +40,25 @@ def options(
         "dependent_launch": dependent_launch,
         "schedule": schedule,
     }
-    previous = _options
-    _set_options(previous | {name: value for name, value in given.items() if value is not None})
+    block = object()
+    with _blocks_lock:
+        _blocks[block] = {name: value for name, value in given.items() if value is not None}
+        _update_options()
     try:
         yield
     finally:
-        _set_options(previous)
+        with _blocks_lock:
+            del _blocks[block]
+            _update_options()
 
 
-def _set_options(new: dict[str, str | bool | None]) -> None:
+def _update_options() -> None:
     global _options
-    _options = new
-    for dispatcher in _dispatchers:
-        dispatcher.clear()
+    merged = {name: value for block in _blocks.values() for name, value in block.items()}
+    if merged != _options:
+        _options = merged
+        for dispatcher in _dispatchers:
+            dispatcher.clear()
 
 
 def make_dispatcher(describe: Callable[..., Call]) -> _native.Dispatcher:

@@ -42,6 +42,8 @@ class RMSNorm(nn.Module):
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor | tuple[Tensor, Tensor]:
         """With a residual, returns the norm of the sum, and the sum."""
+        if self.weight is None and x.shape[-1:] != (self.hidden_size,):
+            raise ValueError(f"x has shape {list(x.shape)}, but must end in {self.hidden_size}")
         if residual is None:
             return rms_norm(x, self.weight, self.eps, offset=self.offset, casting=self.casting)
         return add_rms_norm(

@@ -1,5 +1,6 @@
 """RMSNorm, with or without a residual add."""
 
+import numbers
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -20,6 +21,12 @@ def _frames(x: Tensor) -> tuple[Frame, Frame, Frame]:
     """The frames of a value for each element, for each row and for each column."""
     loops = tuple(range(x.dim()))
     return loops, (*loops[:-1], None), loops[-1:]
+
+
+def _as_float(name: str, number: Any) -> float:
+    if not isinstance(number, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {number!r}")
+    return float(number)
 
 
 def _check_weight(x: Tensor, weight: Tensor | None, offset: float, casting: str) -> None:
@@ -45,8 +52,7 @@ def _describe_forward(
     """The results are y, the sum if there is a residual, and the inverse root if asked."""
     check_tensor("x", x)
     _check_weight(x, weight, offset, casting)
-    if not isinstance(eps, int | float) or not isinstance(offset, int | float):
-        raise TypeError(f"eps and offset must be numbers, not {eps!r} and {offset!r}")
+    eps, offset = _as_float("eps", eps), _as_float("offset", offset)
     element, row, column = _frames(x)
     arguments, dtype = [Argument(0, element)], x.dtype
     if residual is not None:
@@ -172,6 +178,9 @@ def rms_norm(
             if out is not None:
                 increment_version(out)
             return direct[0]
+        if type(eps) is not float or type(offset) is not float:
+            eps, offset = _as_float("eps", eps), _as_float("offset", offset)
+            return rms_norm(x, weight, eps, offset=offset, casting=casting, out=out)
     results = forward.apply(x, None, weight, float(eps), float(offset), casting)
     return write_out(results, {"out": out})[0]
 
@@ -200,6 +209,10 @@ def add_rms_norm(
                 if written is not None:
                     increment_version(written)
             return direct[0], direct[1]
+        if type(eps) is not float or type(offset) is not float:
+            eps, offset = _as_float("eps", eps), _as_float("offset", offset)
+            outs = {"out": out, "residual_out": residual_out}
+            return add_rms_norm(x, residual, weight, eps, offset=offset, casting=casting, **outs)
     results = forward.apply(x, residual, weight, float(eps), float(offset), casting)
     y, total = write_out(results, {"out": out, "residual_out": residual_out})
     return y, total

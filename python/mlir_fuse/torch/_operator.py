@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
 from mlir_fuse.torch._call import Call, check_tensor
@@ -29,15 +30,23 @@ class Operator:
         tags = [torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout]
         library.define(f"{name}({parameters}) -> Tensor[]", tags=tags)
         self.op = getattr(torch.ops.mlir_fuse, name).default
+        self._has_autograd = False
 
         def run(*call: Any) -> list[torch.Tensor]:
+            self._refuse_forward_mode()
             return list(dispatcher.run(*_flatten(call)))
 
         def run_fake(*call: Any) -> list[torch.Tensor]:
+            self._refuse_forward_mode()
             return describe(*_flatten(call)).allocate(_flatten(call))
 
         library.impl(name, run, "CompositeExplicitAutograd")
         torch.library.register_fake(self.op, run_fake, lib=library)
+
+    def _refuse_forward_mode(self) -> None:
+        """`register_autograd` drops tangents without a word, which would leave them zero."""
+        if self._has_autograd and forward_ad._current_level >= 0:
+            raise NotImplementedError(f"{self.op.name()} has no jvp: forward mode is unsupported")
 
     def run(self, *arguments: Any) -> Sequence[torch.Tensor]:
         return self.try_run(*arguments) or self.op(*arguments)
@@ -57,6 +66,7 @@ class Operator:
             save(ctx, arguments, results)
             return results
 
+        self._has_autograd = True
         torch.library.register_autograd(self.op, backward, setup_context=setup_context, lib=library)
         methods = {
             "forward": staticmethod(forward),
@@ -68,6 +78,7 @@ class Operator:
         def backward(ctx: Any, gradients: Sequence[Any]) -> tuple[Any, ...]:
             raise RuntimeError(f"{self.op.name()} has no gradient: double backward is unsupported")
 
+        self._has_autograd = True
         torch.library.register_autograd(self.op, backward, lib=library)
 
     def apply(self, *arguments: Any) -> Sequence[torch.Tensor]:
@@ -81,6 +92,9 @@ def write_out(
     results: Sequence[torch.Tensor], outs: dict[str, torch.Tensor | None]
 ) -> list[torch.Tensor]:
     """Honours `out=` off the direct path. A compiler fuses these copies away where it can."""
+    given = [out for out in outs.values() if out is not None]
+    if len(given) == 2 and given[0] is given[1]:
+        raise ValueError(f"{' and '.join(outs)} overlap, but must be apart")
     pairs = list(zip(results, outs.items(), strict=False))
     for result, (name, out) in pairs:
         if out is None:
