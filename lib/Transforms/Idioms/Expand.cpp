@@ -93,8 +93,9 @@ private:
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPoint(op);
     Value length;
+    SmallVector<OpFoldResult> loopSizes = op.createLoopSizes(b);
     for (OpFoldResult size :
-         llvm::drop_begin(op.createLoopSizes(b), op.getNumOuterLoops())) {
+         llvm::drop_begin(loopSizes, op.getNumOuterLoops())) {
       Value factor = getValueOrCreateConstantIndexOp(b, loc, size);
       length = length ? create<arith::MulIOp>(length, factor) : factor;
     }

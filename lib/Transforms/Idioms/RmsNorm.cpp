@@ -158,8 +158,8 @@ static bool isRoundingOf(MLIRContext *context, double found, double exact) {
 static std::string matchMean(RowwiseOp op, Scale scale, RmsNorm &norm) {
   double length = 1;
   bool isDynamic = false;
-  for (int64_t size :
-       llvm::drop_begin(op.getStaticLoopSizes(), op.getNumOuterLoops())) {
+  SmallVector<int64_t> sizes = op.getStaticLoopSizes();
+  for (int64_t size : llvm::drop_begin(sizes, op.getNumOuterLoops())) {
     isDynamic |= ShapedType::isDynamic(size);
     length *= ShapedType::isDynamic(size) ? 1 : double(size);
   }
