@@ -1,7 +1,7 @@
 //===- Bufferize.cpp - One-shot bufferization -----------------------------===//
 
 #include "Pipelines/Buffers/Buffers.h"
-#include "Pipelines/Buffers/Views.h"
+#include "Pipelines/Buffers/UnitDims.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
@@ -46,30 +46,10 @@ static void separateDestinations(ModuleOp module) {
   });
 }
 
-/// Bufferization copies the source of a collapse unless its strides are static,
-/// also where only dimensions of size 1 go. A slice drops them for free.
-static void dropUnitDimsBySlicing(ModuleOp module) {
-  module.walk([](tensor::CollapseShapeOp op) {
-    RankedTensorType source = op.getSrcType();
-    if (mergesDimensions(source.getShape(), op.getReassociationIndices()))
-      return;
-    Operation *origin = op;
-    while (isa_and_nonnull<tensor::CollapseShapeOp, tensor::ExpandShapeOp,
-                           tensor::CastOp>(origin))
-      origin = origin->getOperand(0).getDefiningOp();
-    if (!isa_and_nonnull<tensor::ExtractSliceOp>(origin))
-      return;
-    IRRewriter rewriter(op);
-    rewriter.replaceOp(
-        op, tensor::createCanonicalRankReducingExtractSliceOp(
-                rewriter, op.getLoc(), op.getSrc(), op.getResultType()));
-  });
-}
-
 LogicalResult fuse::bufferizeModule(ModuleOp module, bool allowUnknownOps) {
   MLIRContext *context = module.getContext();
   separateDestinations(module);
-  dropUnitDimsBySlicing(module);
+  prepareUnitDims(module);
   for (auto function : module.getOps<func::FuncOp>())
     for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
       if (isa<TensorType>(type) && !function.isExternal())
