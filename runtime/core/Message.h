@@ -12,7 +12,7 @@ namespace mlir::fuse::runtime {
 
 /// Joins strings and integers.
 template <typename... Parts>
-std::string concat(const Parts &...parts) {
+[[gnu::cold, gnu::noinline]] std::string concat(const Parts &...parts) {
   std::string text;
   auto append = [&](const auto &part) {
     if constexpr (std::is_integral_v<std::decay_t<decltype(part)>>)

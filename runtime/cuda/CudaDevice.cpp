@@ -11,6 +11,7 @@
 #include "core/Message.h"
 #include "cuda/CudaDriver.h"
 
+#include <algorithm>
 #include <atomic>
 #include <limits>
 #include <mutex>
@@ -105,14 +106,28 @@ private:
 FuseStatus CudaDevice::checkRegions(Regions regions, void *stream,
                                     void *&allocator) const {
   int attributes[] = {
-      CudaDriver::kPointerMemoryType, CudaDriver::kPointerIsManaged,
-      CudaDriver::kPointerDeviceOrdinal, CudaDriver::kPointerContext};
+      CudaDriver::kPointerMemoryType,    CudaDriver::kPointerIsManaged,
+      CudaDriver::kPointerDeviceOrdinal, CudaDriver::kPointerContext,
+      CudaDriver::kPointerRangeStart,    CudaDriver::kPointerRangeSize};
+  // A caching allocator cuts many tensors from one allocation, and a question
+  // costs 90 ns.
+  struct Allocation {
+    uintptr_t start;
+    size_t size;
+  } accepted[4];
+  Allocation *end = accepted;
   for (const Region &region : regions) {
+    if (std::any_of(accepted, end, [&](const Allocation &known) {
+          return region.begin - known.start < known.size;
+        }))
+      continue;
     unsigned type = 0;
     unsigned isManaged = 0;
     Owner owner = {Owner::Unknown, -1};
     void *context = nullptr;
-    void *values[] = {&type, &isManaged, &owner.ordinal, &context};
+    Allocation allocation = {};
+    void *values[] = {&type,    &isManaged,        &owner.ordinal,
+                      &context, &allocation.start, &allocation.size};
     int error = cuda.getPointerAttributes.function(
         std::size(attributes), attributes, values, region.begin);
     if (error != 0 && error != CudaDriver::kInvalidValue)
@@ -122,8 +137,12 @@ FuseStatus CudaDevice::checkRegions(Regions regions, void *stream,
                    : type == CudaDriver::kHostMemory ? Owner::PinnedHost
                                                      : Owner::Gpu;
     FUSE_TRY(checkOwner(region, owner, stream));
-    if (!allocator && owner.kind == Owner::Gpu)
-      allocator = context;
+    // A range without a context may map the memory of several devices.
+    if (owner.kind != Owner::Gpu || !context)
+      continue;
+    allocator = allocator ? allocator : context;
+    if (end != std::end(accepted))
+      *end++ = allocation;
   }
   return FUSE_OK;
 }

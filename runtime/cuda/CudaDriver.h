@@ -24,6 +24,8 @@ public:
   static constexpr int kPointerMemoryType = 2;
   static constexpr int kPointerIsManaged = 8;
   static constexpr int kPointerDeviceOrdinal = 9;
+  static constexpr int kPointerRangeStart = 11;
+  static constexpr int kPointerRangeSize = 12;
   // Of `CUmemorytype`.
   static constexpr unsigned kHostMemory = 1;
   // Of `CUfunction_attribute`.

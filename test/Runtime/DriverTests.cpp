@@ -82,10 +82,10 @@ TEST_F(Driver, WarmRunOnlyChecksAndLaunches) {
     EXPECT_TRUE(succeeds(status));
   EXPECT_EQ(size, 16 * 30);
 
-  std::string calls;
-  for (int buffer = 0; buffer < 4; ++buffer)
-    calls +=
-        vendor.isCuda ? "cuPointerGetAttributes " : "hipPointerGetAttributes ";
+  // The four buffers lie in one allocation, which only CUDA tells.
+  std::string calls = vendor.isCuda ? "cuPointerGetAttributes " : "";
+  for (int buffer = 0; buffer < 4 && !vendor.isCuda; ++buffer)
+    calls += "hipPointerGetAttributes ";
   calls += vendor.isCuda
                ? "cuCtxGetCurrent cuStreamGetCtx cuLaunchKernelEx"
                : "hipGetStreamDeviceId hipGetDevice hipModuleLaunchKernel";

@@ -88,6 +88,12 @@ static Error getAttribute(const Allocation *memory,
   case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
     *static_cast<int *>(value) = memory ? memory->context->device : 0;
     return Success;
+  case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+    *static_cast<const void **>(value) = memory ? memory->start : nullptr;
+    return Success;
+  case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+    *static_cast<size_t *>(value) = memory ? memory->bytes : 0;
+    return Success;
   default:
     return InvalidValue;
   }

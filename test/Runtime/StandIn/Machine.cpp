@@ -72,7 +72,8 @@ Error Machine::allocate(void *memoryOut, size_t bytes, Allocation::Kind kind) {
     return InvalidValue;
   if (bytes > kMemoryBytes || posix_memalign(&memory, 256, bytes) != 0)
     return OutOfMemory;
-  allocations[static_cast<char *>(memory)] = {kind, bytes, getCurrent()};
+  allocations[static_cast<char *>(memory)] = {kind, memory, bytes,
+                                              getCurrent()};
   return give(memoryOut, memory);
 }
 

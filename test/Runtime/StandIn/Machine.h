@@ -48,6 +48,7 @@ struct Gpu {
 struct Allocation {
   /// `Graph` memory was allocated during a capture.
   enum Kind : uint8_t { Plain, Pool, Graph, Managed, Pinned } kind;
+  const void *start;
   size_t bytes;
   Context *context;
 };
