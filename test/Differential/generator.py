@@ -13,6 +13,7 @@ import random
 import idioms
 import ops
 import structures
+import views
 from graph import ONE, Dim, Program, Value, reachable
 
 ELEMENTS = ["bf16"] * 5 + ["f16"] * 3 + ["f32"] * 4 + ["f64"]
@@ -271,9 +272,10 @@ class Generator:
         with_axes |= {self.window: 4, self.join: 2, self.unfusable: 2}
         named = {idioms.rms_norm: 8, idioms.gate: 6, idioms.softmax: 1, idioms.rms_norm_backward: 2}
         steps = any_rank | (with_axes | dict.fromkeys(structures.STEPS, 0.8) if x.rank else {})
+        steps |= views.STEPS if x.rank else {}
         steps |= named if x.rank and (x.size >= self.MANY or x.size == 0) else {}
         (step,) = self.rng.choices(list(steps), list(steps.values()))
-        y = step(self, x) if step in [*named, *structures.STEPS] else step(x)
+        y = step(self, x) if step in [*named, *structures.STEPS, *views.STEPS] else step(x)
         if y and y.scale > 4:
             y = self.apply("arith.mulf", y, 1 / y.scale).knowing(1, min(y.least, 0))
         return y if y and y.size <= MOST_ELEMENTS and y.rank <= 5 else None

@@ -15,6 +15,7 @@ import threading
 import time
 from pathlib import Path
 
+import pooling
 from generator import choose_schedule, generate
 
 sys.path.append(str(Path(__file__).parents[1] / "Execution"))
@@ -51,6 +52,14 @@ class Runner:
         error = re.search(r"error: (.{,40})", text)
         return re.sub(r"\d+", "N", error[1]) if status == 1 and error else "crash", text
 
+    def passes_on_more_draws(self, program, device, text):
+        texts = [text]
+        while len(texts) < pooling.DRAWS and pooling.read_figures(texts[-1]):
+            flags = [flag for flag in program.flags if not flag.startswith("--seed")]
+            redrawn = dataclasses.replace(program, flags=(*flags, f"--seed={1000 + len(texts)}"))
+            texts.append(self.run(redrawn, device)[1])
+        return pooling.pass_together(texts)
+
     def shrink(self, program, device, kind, text):
         runs, is_smaller = 0, True
         while is_smaller:
@@ -66,7 +75,7 @@ class Runner:
         return program, text
 
     def test(self, seed):
-        """Gives what to count, and the report of a failure or None."""
+        """Gives what to count, and what to report or None."""
         device = self.options.device[seed % len(self.options.device)]
         program = generate(seed)
         is_pinned = False
@@ -84,6 +93,7 @@ class Runner:
             flags = tuple(flag for flag in program.flags if not flag.startswith("--test-layout"))
             program = dataclasses.replace(program, flags=flags)
             kind, text = self.run(program, device)
+        is_pooled = kind == "mismatch" and self.passes_on_more_draws(program, device, text)
         counts = {
             "programs": True,
             "with a fused kernel": "kernel 0:" in text,
@@ -91,8 +101,12 @@ class Runner:
             "with a named idiom": bool(re.search(r"kernel \d+:.*(rms_norm|silu|gelu)", text)),
             "with a pinned schedule": is_pinned,
             "run again on dense tensors": needs_dense,
-            "failed": bool(kind),
+            "within the bound only over more draws": is_pooled,
+            "failed": bool(kind) and not is_pooled,
         }
+        if is_pooled:
+            reasons = re.findall(r"^check of result \d+: FAILED.*", text, re.MULTILINE)
+            return counts, f"POOLED seed {seed}: {'; '.join(reasons)}"
         if not kind:
             return counts, None
         if self.options.shrink:

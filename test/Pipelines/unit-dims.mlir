@@ -27,6 +27,15 @@ func.func @update_of_a_cache(%cache: tensor<1x4x6x8xf32>, %key: tensor<1x4x8xf32
   return %updated : tensor<1x4x6x8xf32>
 }
 
+// RUN: fuse-run %s --device cpu --check --function one_element --input 1x9x1x5 --input =2
+func.func @one_element(%x: tensor<1x?x1x5xf32>, %step: index) -> (tensor<1x1xf32>, tensor<1x?x1x5xf32>) {
+  %element = tensor.extract_slice %x[0, 3, 0, 4] [1, 1, 1, 1] [1, %step, 1, 1]
+      : tensor<1x?x1x5xf32> to tensor<1x1xf32>
+  %y = tensor.insert_slice %element into %x[0, 5, 0, 0] [1, 1, 1, 1] [1, %step, 1, 1]
+      : tensor<1x1xf32> into tensor<1x?x1x5xf32>
+  return %element, %y : tensor<1x1xf32>, tensor<1x?x1x5xf32>
+}
+
 // RUN: fuse-run %s --device cpu --function parallel_update --input =0 --input =1 | FileCheck %s
 // CHECK: result 0: 1x4x6xf32, from 1 to 1
 func.func @parallel_update(%into: tensor<1x4x6xf32>, %column: tensor<1x4xf32>) -> tensor<1x4x6xf32> {

@@ -1,9 +1,9 @@
 //===- UnitDims.cpp - Views that drop dimensions of size 1 ----------------===//
 //
 // A `memref.subview` does not record which dimensions it drops. Upstream works
-// that out from the strides, and where those are dynamic takes the first of
-// size 1. It so reads a slice [1, 8, 1] to 1x8 with the strides of the last two
-// dimensions. Such a slice drops them all here, and a reshape puts some back:
+// that out from the strides, and fails where those are dynamic: it reads a
+// slice [1, 8, 1] to 1x8 with the strides of the last two dimensions, or
+// crashes. Such a slice drops them all here, and a reshape puts some back:
 //
 //   %all = tensor.extract_slice %x[...] [1, 8, 1] [...] to tensor<8xf32>
 //   %y = tensor.expand_shape %all [[0, 1]] into tensor<1x8xf32>
@@ -36,13 +36,11 @@ static void collapseBySlicing(tensor::CollapseShapeOp op) {
               rewriter, op.getLoc(), op.getSrc(), op.getResultType()));
 }
 
-/// Whether it matters which dimensions of size 1 a slice of `sizes` drops to
-/// become `type`. Among neighbours it does not.
+/// Whether a slice of `sizes` that has `type` drops one dimension of size 1 and
+/// keeps another.
 static bool isAmbiguous(ArrayRef<int64_t> sizes, RankedTensorType type) {
-  auto isUnit = [](int64_t size) { return size == 1; };
   return type.getRank() < int64_t(sizes.size()) &&
-         llvm::is_contained(type.getShape(), 1) &&
-         llvm::is_contained(sizes.drop_until(isUnit).drop_while(isUnit), 1);
+         llvm::is_contained(type.getShape(), 1);
 }
 
 static RankedTensorType withoutUnitDims(RankedTensorType type) {
@@ -60,7 +58,8 @@ static void disambiguateExtraction(tensor::ExtractSliceOp op) {
   OpBuilder b(op->getNextNode());
   size_t group = 0;
   for (auto [dim, size] : llvm::enumerate(type.getShape())) {
-    groups[std::min(group, groups.size() - 1)].push_back(int64_t(dim));
+    if (!groups.empty())
+      groups[std::min(group, groups.size() - 1)].push_back(int64_t(dim));
     group += size != 1;
     sizes.push_back(ShapedType::isStatic(size)
                         ? OpFoldResult(b.getIndexAttr(size))
