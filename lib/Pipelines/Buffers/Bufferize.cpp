@@ -2,6 +2,7 @@
 
 #include "Pipelines/Buffers/Buffers.h"
 #include "Pipelines/Buffers/UnitDims.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
@@ -46,8 +47,27 @@ static void separateDestinations(ModuleOp module) {
   });
 }
 
+/// A concatenation bufferizes to subviews, which the verifier refuses of a
+/// buffer that is statically empty.
+static void dropEmptyConcatenations(ModuleOp module) {
+  module.walk([](tensor::ConcatOp op) {
+    IRRewriter rewriter(op);
+    ReifiedRankedShapedTypeDims shapes;
+    if (!llvm::is_contained(op.getType().getShape(), 0) ||
+        failed(op.reifyResultShapes(rewriter, shapes)))
+      return;
+    SmallVector<Value> sizes;
+    for (auto [dim, size] : llvm::enumerate(shapes.front()))
+      if (op.getType().isDynamicDim(dim))
+        sizes.push_back(
+            getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), size));
+    rewriter.replaceOpWithNewOp<tensor::EmptyOp>(op, op.getType(), sizes);
+  });
+}
+
 LogicalResult fuse::bufferizeModule(ModuleOp module, bool allowUnknownOps) {
   MLIRContext *context = module.getContext();
+  dropEmptyConcatenations(module);
   separateDestinations(module);
   prepareUnitDims(module);
   for (auto function : module.getOps<func::FuncOp>())

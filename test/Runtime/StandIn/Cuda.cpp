@@ -86,7 +86,7 @@ static Error getAttribute(const Allocation *memory,
         memory && memory->kind == Allocation::Managed;
     return Success;
   case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-    *static_cast<int *>(value) = memory ? memory->context->device : 0;
+    *static_cast<int *>(value) = memory ? memory->device : 0;
     return Success;
   case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
     *static_cast<const void **>(value) = memory ? memory->start : nullptr;

@@ -66,7 +66,7 @@ static Error getAttributes(const Allocation *memory,
   int type =
       memory->kind >= Allocation::Managed ? kOwn.hostMemory : kOwn.deviceMemory;
   std::memcpy(&attributes, &type, sizeof(type));
-  attributes.device = memory->context->device;
+  attributes.device = memory->device;
   attributes.isManaged = memory->kind == Allocation::Managed;
   return Success;
 }

@@ -72,8 +72,8 @@ Error Machine::allocate(void *memoryOut, size_t bytes, Allocation::Kind kind) {
     return InvalidValue;
   if (bytes > kMemoryBytes || posix_memalign(&memory, 256, bytes) != 0)
     return OutOfMemory;
-  allocations[static_cast<char *>(memory)] = {kind, memory, bytes,
-                                              getCurrent()};
+  allocations[static_cast<char *>(memory)] = {
+      kind, memory, bytes, getCurrent()->device, getCurrent()};
   return give(memoryOut, memory);
 }
 
@@ -262,7 +262,7 @@ Error Machine::launch(Module &module, StandInLaunch launch, void **parameters,
                 std::min(module.code.parameterSizes[i], sizeof(void *)));
     const Allocation *memory = findAllocation(values[i]);
     if (memory && memory->kind < Allocation::Managed &&
-        memory->context->device != launch.device)
+        memory->device != launch.device)
       return IllegalAddress;
   }
   return enqueue(stream, [=, function = module.code.hostFunction]() mutable {

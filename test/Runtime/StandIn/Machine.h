@@ -50,6 +50,8 @@ struct Allocation {
   enum Kind : uint8_t { Plain, Pool, Graph, Managed, Pinned } kind;
   const void *start;
   size_t bytes;
+  int device;
+  /// May have been destroyed since.
   Context *context;
 };
 

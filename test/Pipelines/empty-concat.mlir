@@ -1,0 +1,7 @@
+// RUN: fuse-opt %s --fuse-to-gpu=target=sm_90 -o /dev/null
+// RUN: fuse-run %s --device cpu --input 3x0 --check | FileCheck %s
+// CHECK: result 0: 6x0xf16
+func.func @main(%x: tensor<?x0xf16>) -> tensor<?x0xf16> {
+  %y = tensor.concat dim(0) %x, %x : (tensor<?x0xf16>, tensor<?x0xf16>) -> tensor<?x0xf16>
+  return %y : tensor<?x0xf16>
+}
