@@ -89,6 +89,11 @@ def rms_norm(g, source):
     is_short = math.prod(x.shape[axis].size for axis in axes) < 8
     is_tame = not is_short and slip is None and x.element != "f16"
     epsilon = g.rng.choice([1e-6, 1e-5, 0.25] if is_tame else [0.25])
+    if g.rng.random() < 0.2:
+        # It is known only at run time: one for all rows, or one for each.
+        varies = list(range(mean.rank)) if g.rng.random() < 0.5 else []
+        given = g.argument(tuple(mean.shape[loop] for loop in varies), mean.element)
+        epsilon = (g.positive(given), varies)
     numerator = other if slip == "numerator" else x
     if slip == "epsilon":
         root = g.apply("arith.addf", g.apply("math.sqrt", mean), epsilon)
