@@ -191,6 +191,17 @@ def test_forward_mode_is_an_error_through_the_ops_too(wrap):
         wrap(lambda function, x: torch.func.jvp(function, (x,), (x,)), torch.randn(5, 64))
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_tensors_that_no_transform_touches_still_run():
+    x = torch.randn(5, 64, requires_grad=True)
+    with forward_ad.dual_level():
+        fused.rms_norm(x).sum().backward()
+    assert_close(x.grad, torch.autograd.grad(eager_norm(x).sum(), x)[0])
+    constant = x.detach()
+    scaled = torch.vmap(lambda factor: factor * fused.rms_norm(constant))(torch.ones(2))
+    assert_close(scaled[1], eager_norm(constant))
+
+
 def test_tensors_without_memory_of_their_own():
     x = torch.randn(5, 64, requires_grad=True)
     # The gradient of sgn is a ZeroTensor, which cat hands on as a slice.

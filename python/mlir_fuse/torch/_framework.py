@@ -9,15 +9,24 @@ from torch.utils.dlpack import to_dlpack
 from mlir_fuse import _native
 
 
+def _is_lazy(tensor: torch.Tensor) -> bool:
+    """Whether its memory holds other values than its own, or none."""
+    return (
+        tensor.is_neg()
+        or tensor._is_zerotensor()
+        or torch._is_functional_tensor(tensor)
+        or torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+    )
+
+
 def _is_direct(*tensors: torch.Tensor) -> bool:
     """Whether the call needs nothing but the tensors' memory read."""
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
         return False
     return not (
         torch._C._dispatch_tls_is_dispatch_key_included(torch._C.DispatchKey.PreDispatch)
-        or torch._C._are_functorch_transforms_active()
         or torch._C._is_tracing()
-        or any(tensor.is_neg() or tensor._is_zerotensor() for tensor in tensors)
+        or any(map(_is_lazy, tensors))
     )
 
 

@@ -13,6 +13,25 @@ from mlir_fuse.torch._launch import make_dispatcher
 library = torch.library.Library("mlir_fuse", "FRAGMENT")
 
 
+class _ReverseModeOnly:
+    """Takes the kernel of `register_autograd`, which would drop tangents and leave them zero."""
+
+    def impl(self, name: str, kernel: Callable[..., Any], *key: Any, **options: Any) -> None:
+        def checked(keyset: Any, *arguments: Any) -> Any:
+            if forward_ad._current_level >= 0 and any(map(_has_tangent, arguments)):
+                raise NotImplementedError(f"{name} has no jvp: forward mode is unsupported")
+            return kernel(keyset, *arguments)
+
+        library.impl(name, checked, *key, **options)
+
+
+_reverse_mode_only: Any = _ReverseModeOnly()
+
+
+def _has_tangent(value: object) -> bool:
+    return isinstance(value, torch.Tensor) and forward_ad.unpack_dual(value).tangent is not None
+
+
 def _flatten(call: tuple[Any, ...]) -> tuple[Any, ...]:
     """The last parameter of an op may be a list of tensors."""
     return (*call[:-1], *call[-1]) if isinstance(call[-1], list) else call
@@ -30,23 +49,15 @@ class Operator:
         tags = [torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout]
         library.define(f"{name}({parameters}) -> Tensor[]", tags=tags)
         self.op = getattr(torch.ops.mlir_fuse, name).default
-        self._has_autograd = False
 
         def run(*call: Any) -> list[torch.Tensor]:
-            self._refuse_forward_mode()
             return list(dispatcher.run(*_flatten(call)))
 
         def run_fake(*call: Any) -> list[torch.Tensor]:
-            self._refuse_forward_mode()
             return describe(*_flatten(call)).allocate(_flatten(call))
 
         library.impl(name, run, "CompositeExplicitAutograd")
         torch.library.register_fake(self.op, run_fake, lib=library)
-
-    def _refuse_forward_mode(self) -> None:
-        """`register_autograd` drops tangents without a word, which would leave them zero."""
-        if self._has_autograd and forward_ad._current_level >= 0:
-            raise NotImplementedError(f"{self.op.name()} has no jvp: forward mode is unsupported")
 
     def run(self, *arguments: Any) -> Sequence[torch.Tensor]:
         return self.try_run(*arguments) or self.op(*arguments)
@@ -66,8 +77,9 @@ class Operator:
             save(ctx, arguments, results)
             return results
 
-        self._has_autograd = True
-        torch.library.register_autograd(self.op, backward, setup_context=setup_context, lib=library)
+        torch.library.register_autograd(
+            self.op, backward, setup_context=setup_context, lib=_reverse_mode_only
+        )
         methods = {
             "forward": staticmethod(forward),
             "backward": staticmethod(lambda ctx, *gradients: backward(ctx, gradients)),
@@ -78,8 +90,7 @@ class Operator:
         def backward(ctx: Any, gradients: Sequence[Any]) -> tuple[Any, ...]:
             raise RuntimeError(f"{self.op.name()} has no gradient: double backward is unsupported")
 
-        self._has_autograd = True
-        torch.library.register_autograd(self.op, backward, lib=library)
+        torch.library.register_autograd(self.op, backward, lib=_reverse_mode_only)
 
     def apply(self, *arguments: Any) -> Sequence[torch.Tensor]:
         """Runs with autograd."""
