@@ -24,8 +24,8 @@ bool isStandardOutput(llvm::StringRef path);
 llvm::Error checkOutputPaths(llvm::ArrayRef<std::string> paths);
 
 /// Replaces no file until all have been written in full. A file keeps its
-/// permissions and the links to it. Pipes, devices and open descriptors are
-/// written in place.
+/// permissions and the symbolic links to it. Pipes, devices and open
+/// descriptors are written in place.
 llvm::Error writeOutputFiles(llvm::ArrayRef<OutputFile> files);
 
 /// Flushes `stream` and takes its error, on which LLVM would abort.

@@ -5,3 +5,9 @@ func.func @main(%x: tensor<?x0xf16>) -> tensor<?x0xf16> {
   %y = tensor.concat dim(0) %x, %x : (tensor<?x0xf16>, tensor<?x0xf16>) -> tensor<?x0xf16>
   return %y : tensor<?x0xf16>
 }
+
+// RUN: fuse-run %s --device cpu --function empty_piece --check
+func.func @empty_piece(%x: tensor<3x4xf16>, %none: tensor<0x4xf16>) -> tensor<3x4xf16> {
+  %y = tensor.concat dim(0) %x, %none : (tensor<3x4xf16>, tensor<0x4xf16>) -> tensor<3x4xf16>
+  return %y : tensor<3x4xf16>
+}

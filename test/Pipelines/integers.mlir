@@ -60,7 +60,9 @@ func.func @index_ops() -> tensor<4xi32> {
 
 // RUN: not fuse-opt %s --fuse-compile='target=sm_90 function=wide_conversion' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=WIDE
-// WIDE: error: 'arith.fptosi' op cannot be compiled: an integer that meets a float must have at most 64 bits
+// WIDE: error: 'arith.fptosi' op cannot be compiled for a GPU, where an integer that meets a float must have at most 64 bits
+// RUN: fuse-run %s --device cpu --function wide_conversion --input =3 | FileCheck %s --check-prefix=HOST
+// HOST: result 0: 4xf32, from 9 to 9
 func.func @wide_conversion(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = linalg.map ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) (%a: f32, %out: f32) {
     %wide = arith.fptosi %a : f32 to i128

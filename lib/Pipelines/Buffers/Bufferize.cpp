@@ -47,10 +47,16 @@ static void separateDestinations(ModuleOp module) {
   });
 }
 
-/// A concatenation bufferizes to subviews, which the verifier refuses of a
-/// buffer that is statically empty.
+/// A concatenation bufferizes to subviews, and the verifier refuses one that
+/// starts at the end of a buffer, even if it is empty.
 static void dropEmptyConcatenations(ModuleOp module) {
   module.walk([](tensor::ConcatOp op) {
+    auto hasLength = [&](Value input) {
+      return cast<ShapedType>(input.getType()).getDimSize(op.getDim()) != 0;
+    };
+    if (llvm::any_of(op.getInputs(), hasLength))
+      op->setOperands(llvm::filter_to_vector(op.getInputs(), hasLength));
+
     IRRewriter rewriter(op);
     ReifiedRankedShapedTypeDims shapes;
     if (!llvm::is_contained(op.getType().getShape(), 0) ||

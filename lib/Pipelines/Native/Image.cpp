@@ -41,12 +41,29 @@ static void moveDeclarations(ModuleOp module, ModuleOp output) {
   }
 }
 
+/// LLVM has no such conversion for GPUs, and aborts on one.
+static LogicalResult refuseWideConversions(func::FuncOp function) {
+  auto isWide = [](Type type) { return type.getIntOrFloatBitWidth() > 64; };
+  WalkResult result = function.walk([&](Operation *op) -> WalkResult {
+    if (isa<arith::FPToSIOp, arith::FPToUIOp, arith::SIToFPOp, arith::UIToFPOp>(
+            op) &&
+        (isWide(op->getOperand(0).getType()) ||
+         isWide(op->getResult(0).getType())))
+      return op->emitOpError("cannot be compiled for a GPU, where an integer "
+                             "that meets a float must have at most 64 bits");
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
 FailureOr<ImageSource> fuse::createImage(ModuleOp output, StringRef prefix,
                                          const PreparedFunction &prepared,
                                          const Target &target,
                                          const ProgramOptions &options) {
   OwningOpRef<ModuleOp> module = prepared.module.get().clone();
   PreparedBody body(*module, prepared.signature);
+  if (!target.isHost() && failed(refuseWideConversions(body.function)))
+    return failure();
   eraseEarlyChecks(body);
 
   // Kernels are numbered as they are first mentioned.

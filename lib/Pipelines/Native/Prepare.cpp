@@ -38,10 +38,6 @@ void fuse::resolveSizes(PreparedBody &body) {
   resolver.resolveAll(body.function);
 }
 
-static bool isWideInteger(Type type) {
-  return type.isInteger() && type.getIntOrFloatBitWidth() > 64;
-}
-
 /// Rejects what later steps would trip over, while it still has its own name.
 static LogicalResult checkOps(func::FuncOp function) {
   auto isSupported = [](Type type) {
@@ -68,13 +64,6 @@ static LogicalResult checkOps(func::FuncOp function) {
     for (Type type : op->getResultTypes())
       if (!isSupported(type))
         return op->emitOpError("cannot be compiled: it gives a ") << type;
-    // LLVM has no such conversion for GPUs, and aborts on one.
-    SmallVector<Type> types(op->getOperandTypes());
-    llvm::append_range(types, op->getResultTypes());
-    if (op->getNumRegions() == 0 && llvm::any_of(types, isWideInteger) &&
-        llvm::any_of(types, llvm::IsaPred<FloatType>))
-      return op->emitOpError("cannot be compiled: an integer that meets a "
-                             "float must have at most 64 bits");
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());
