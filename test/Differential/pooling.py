@@ -10,10 +10,12 @@ import re
 from typing import NamedTuple
 
 DRAWS = 16
+#: Luck explains a few draws, and a small factor. Otherwise one lax draw could excuse the rest.
+MOST_MISSES, MOST_EXCESS = 3, 8
 
 VERDICT = re.compile(
-    r"^check of result \d+: (passed|FAILED), relative error (\S+) \(allowed (\S+)\), "
-    r"worst element (\S+) \(allowed (\S+)\)\n(  .*)?",
+    r"^check of result \d+: (?:passed|FAILED), relative error (\S+) \(allowed (\S+)\), "
+    r"worst element (\S+) \(allowed (\S+)\)",
     re.MULTILINE,
 )
 
@@ -24,6 +26,11 @@ class Figures(NamedTuple):
     worst: float
     allowed_worst: float
 
+    def is_within(self, factor):
+        return (
+            self.error <= factor * self.allowed_error and self.worst <= factor * self.allowed_worst
+        )
+
     @property
     def magnitude(self):
         """Makes relative errors absolute: for one element exactly, else up to a common factor."""
@@ -31,21 +38,14 @@ class Figures(NamedTuple):
 
 
 def read_figures(text):
-    """Gives those of each result, or None if a failure is not a matter of degree."""
-    results = []
-    for verdict, *numbers, reason in VERDICT.findall(text):
-        figures = Figures(*map(float, numbers))
-        is_over = figures.error >= figures.allowed_error or figures.worst >= figures.allowed_worst
-        is_gradual = is_over and figures.allowed_worst > 0 and not re.search("nan|inf", reason)
-        if verdict == "FAILED" and not (is_gradual and all(map(math.isfinite, figures))):
-            return None
-        results.append(figures)
-    return results or None
+    """Gives those of each result, or None if one is far beyond its bound."""
+    results = [Figures(*map(float, numbers)) for numbers in VERDICT.findall(text)]
+    return results if results and all(r.is_within(MOST_EXCESS) for r in results) else None
 
 
 def pass_together(texts):
     runs = [read_figures(text) for text in texts]
-    if not all(runs):
+    if not all(runs) or sum("FAILED" in text for text in texts) > MOST_MISSES:
         return False
     for draws in zip(*runs, strict=True):
         error = math.hypot(*(draw.error * draw.magnitude for draw in draws))

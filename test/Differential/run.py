@@ -57,7 +57,10 @@ class Runner:
         while len(texts) < pooling.DRAWS and pooling.read_figures(texts[-1]):
             flags = [flag for flag in program.flags if not flag.startswith("--seed")]
             redrawn = dataclasses.replace(program, flags=(*flags, f"--seed={1000 + len(texts)}"))
-            texts.append(self.run(redrawn, device)[1])
+            kind, text = self.run(redrawn, device)
+            if kind not in (None, "mismatch"):
+                return False
+            texts.append(text)
         return pooling.pass_together(texts)
 
     def shrink(self, program, device, kind, text):

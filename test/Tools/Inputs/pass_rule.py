@@ -5,6 +5,7 @@ The results that it judges are worked out here, and stand in for the device's.
 
 import math
 import random
+import subprocess
 import unittest
 
 from support import ToolTest, npy
@@ -118,6 +119,28 @@ class Scales(Judge):
         xs = [1 + i / 64 for i in range(64)]
         others = [value * 0.1 for value in xs[:32]] + [0] * 32
         self.judge(program, [xs, others], [2e-8] * 32 + [value * 0.1 for value in xs[32:]], True)
+
+    def test_so_is_what_it_leaves_in_f64(self):
+        p = Program(1, 64)
+        program = p.finish(p.argument("rc", "f64") * 0.1 - p.argument("rc", "f64"))
+        others = [math.nextafter(0.1, 1)] * 32 + [0] * 32
+        self.judge(program, [[1] * 64, others], [0] * 32 + [0.1] * 32, True)
+
+    def test_the_worst_failure_is_the_one_named(self):
+        p = Program(1, 64)
+        source = self.write("f.mlir", p.finish(p.argument("rc", "f32") * 1).text)
+        for large in (-1e4, math.nan):
+            x = self.write("x.npy", npy.encode((1, 64), [1] * 63 + [large]))
+            y = self.write("y.npy", npy.encode((1, 64), [1.00001] + [1] * 63))
+            command = [
+                "fuse-run",
+                "--device=cpu",
+                source,
+                "--check",
+                f"--input={x}",
+                f"--test-candidate={y}",
+            ]
+            self.assertIn(b"element [0, 63]", subprocess.run(command, capture_output=True).stdout)
 
     def test_says_when_it_can_tell_nothing(self):
         p = Program(1, 64)

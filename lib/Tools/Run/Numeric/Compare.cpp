@@ -140,6 +140,9 @@ std::string Comparison::describe(int64_t i) const {
 /// allowance of their own size. So what lies below a wide gap in magnitude is
 /// judged apart, unless it is a few elements or what cancellation has left.
 llvm::SmallVector<Comparison::Scale> Comparison::findScales() const {
+  // In f64 literal is exact, and cannot show what cancellation has left.
+  if (!format.isFloat() || format.getBits() == 64)
+    return {{0, INFINITY}};
   constexpr int kGapBinades = 8, kFewElements = 24;
   constexpr double kNoise = 1.0 / 16;
   constexpr int kLowest = DBL_MIN_EXP - DBL_MANT_DIG;
@@ -149,8 +152,7 @@ llvm::SmallVector<Comparison::Scale> Comparison::findScales() const {
   };
   std::vector<Binade> binades(DBL_MAX_EXP - kLowest);
   Binade below;
-  for (int64_t i = 0, size = result.getSize(); format.isFloat() && i < size;
-       ++i) {
+  for (int64_t i = 0, size = result.getSize(); i < size; ++i) {
     Element element = getElement(i);
     if (!element.isOrdinary())
       continue;
@@ -183,16 +185,17 @@ llvm::SmallVector<Comparison::Scale> Comparison::findScales() const {
   return scales;
 }
 
-/// Gives the first failure, or else the figures of the smallest scale.
+/// Gives the worst failure, or else the figures of the smallest scale.
 Verdict Comparison::run() {
-  std::optional<Verdict> first;
-  for (Scale scale : findScales()) {
-    Verdict verdict = judge(scale);
-    if (!verdict.failure.empty())
-      return verdict;
-    first = first.value_or(verdict);
-  }
-  return first.value_or(Verdict());
+  auto getSeverity = [](const Verdict &verdict) {
+    return verdict.failure.empty() ? -1 : verdict.worst / verdict.allowedWorst;
+  };
+  std::optional<Verdict> chosen;
+  for (Scale scale : findScales())
+    if (Verdict verdict = judge(scale);
+        !chosen || getSeverity(verdict) > getSeverity(*chosen))
+      chosen = verdict;
+  return chosen.value_or(Verdict());
 }
 
 Verdict Comparison::judge(Scale scale) {
@@ -215,6 +218,7 @@ Verdict Comparison::judge(Scale scale) {
   Norm errorNorm;
   int64_t wrong = 0, firstWrong = 0;
   double worstShare = -1;
+  bool hasGross = false;
   for (int64_t i = 0; i < size; ++i) {
     Element element = getElement(i);
     // What has no finite magnitude is judged with the largest.
@@ -237,9 +241,15 @@ Verdict Comparison::judge(Scale scale) {
     } else {
       passes = acceptsSpecial(cell.f, element);
     }
-    if (!passes && wrong++ == 0)
+    // A misplaced NaN or infinity is worse than any distance.
+    bool isGross = !passes && !(element.isOrdinary() &&
+                                std::isfinite(format.toDouble(cell)));
+    if (!passes && (wrong++ == 0 || (isGross && !hasGross)))
       firstWrong = i;
+    hasGross |= isGross;
   }
+  if (hasGross)
+    verdict.worst = INFINITY;
 
   // Of quantized integers, one in a hundred may fall on the other side.
   double floors = format.isFloat()
