@@ -106,7 +106,7 @@ def write_out(
     given = [out for out in outs.values() if out is not None]
     if len(given) == 2 and given[0] is given[1]:
         raise ValueError(f"{' and '.join(outs)} overlap, but must be apart")
-    pairs = list(zip(results, outs.items(), strict=False))
+    pairs = list(zip(results[: len(outs)], outs.items(), strict=True))
     for result, (name, out) in pairs:
         if out is None:
             continue
