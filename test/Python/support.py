@@ -71,7 +71,9 @@ def assert_as_accurate(function, reference, *inputs):
 def record_modules():
     """Collects the linalg of each distinct call that is launched."""
     modules, find_plan = [], _launch._find_plan
-    with pytest.MonkeyPatch.context() as patch, fused.options():
+    for dispatcher in _launch._dispatchers:
+        dispatcher.clear()
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_launch, "_find_plan", lambda ir: modules.append(ir) or find_plan(ir))
         yield modules
 

@@ -117,7 +117,7 @@ X = torch.ones(2, 4)
         (lambda: fused.rms_norm(X[0, 0]), ValueError, "at least one dimension"),
         (lambda: fused.rms_norm(X, X[0, :3]), ValueError, r"weight has shape \[3\].*\[4\]"),
         (lambda: fused.rms_norm(X, 1e-6), TypeError, "weight must be a tensor"),
-        (lambda: fused.rms_norm(X, None, None), TypeError, "must be numbers"),
+        (lambda: fused.rms_norm(X, None, None), TypeError, "eps must be a number"),
         (lambda: fused.rms_norm(X, X[0].to("meta")), ValueError, "weight is on meta.*cpu"),
         (lambda: fused.rms_norm(X, offset=1.0), ValueError, "no weight"),
         (lambda: fused.rms_norm(X, casting="none"), ValueError, "casting is 'none'"),
