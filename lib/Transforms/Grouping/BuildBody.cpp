@@ -139,14 +139,29 @@ Value BodyBuilder::compute(const Element &element) {
   if (!vertex.isReduction())
     return value;
 
-  if (vertex.kind == Node::ColumnSum)
-    value = unique(ColumnSumOp::create(builder, loc, value));
-  else
-    value = unique(RowReduceOp::create(builder, loc, vertex.reduction, value));
+  auto reduce = [&](Value term) {
+    if (vertex.kind == Node::ColumnSum)
+      return unique(ColumnSumOp::create(builder, loc, term));
+    return unique(RowReduceOp::create(builder, loc, vertex.reduction, term));
+  };
   Value initial = evaluate(
       formulas[1],
       ArrayRef(element.operands).drop_front(formulas[0].reads.size()), loc);
-  return apply(vertex.combiner, {value, initial});
+  Type type = value.getType();
+  if (vertex.reduction != ReductionKind::Add ||
+      type.getIntOrFloatBitWidth() >= 32 ||
+      matchPattern(initial, m_AnyZeroFloat()))
+    return apply(vertex.combiner, {reduce(value), initial});
+
+  // The initial value is a term of the sum, which is rounded only at its end.
+  auto widen = [&](Value narrow) {
+    return unique(
+        arith::ExtFOp::create(builder, loc, builder.getF32Type(), narrow));
+  };
+  Value terms = reduce(widen(value));
+  Value sum =
+      unique(arith::AddFOp::create(builder, loc, terms, widen(initial)));
+  return unique(arith::TruncFOp::create(builder, loc, type, sum));
 }
 
 void BodyBuilder::build() {

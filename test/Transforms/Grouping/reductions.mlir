@@ -56,6 +56,22 @@ func.func @adds_the_initial_value(%x: !x, %initial: !rows) -> !rows {
   return %y : !rows
 }
 
+// Rounding the terms' sum, 2049, to f16 would lose all of the result.
+// RUN: fuse-run %s --device cpu --function rounds_after_the_initial_value \
+// RUN:   --input =683 --input =-2048 | FileCheck %s --check-prefix=ONCE
+// ONCE: result 0: 3xf16, from 1 to 1
+// ONCE: result 1: 3xf16, from 1 to 1
+// CHECK-LABEL: @rounds_after_the_initial_value
+//       CHECK: fuse.rowwise
+//       CHECK: fuse.row_reduce add %{{.*}} : f32
+//       CHECK: fuse.column_sum %{{.*}} : f32
+func.func @rounds_after_the_initial_value(%x: tensor<3x3xf16>, %initial: tensor<3xf16>)
+    -> (tensor<3xf16>, tensor<3xf16>) {
+  %rows = linalg.reduce { arith.addf } ins(%x : tensor<3x3xf16>) outs(%initial : tensor<3xf16>) dimensions = [1]
+  %columns = linalg.reduce { arith.addf } ins(%x : tensor<3x3xf16>) outs(%initial : tensor<3xf16>) dimensions = [0]
+  return %rows, %columns : tensor<3xf16>, tensor<3xf16>
+}
+
 // Adding +0 turns -0 into +0.
 // CHECK-LABEL: @keeps_the_add_of_a_unit_sum
 //       CHECK: fuse.rowwise
