@@ -80,11 +80,14 @@ Error mlir::fuse::checkOutputPaths(ArrayRef<std::string> paths) {
   StringSet<> seen;
   for (StringRef path : paths) {
     Destination destination(path);
-    if (!destination.isReplaced())
-      continue;
-    if (!seen.insert(destination.path.string()).second)
+    std::string name = destination.descriptor < 0
+                           ? destination.path.string()
+                           : std::to_string(destination.descriptor);
+    if (!seen.insert(name).second && name != "/dev/null")
       return createStringError("two results would be written to '" + path +
                                "'");
+    if (!destination.isReplaced())
+      continue;
     std::error_code error = fs::access(destination.path.parent_path().string(),
                                        fs::AccessMode::Write);
     if (!error && exists(destination.status))

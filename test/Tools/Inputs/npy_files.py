@@ -117,6 +117,12 @@ class Writing(ToolTest):
                 self.assertEqual(old.read_text(), "old")
                 self.assertEqual(sorted(self.directory.iterdir()), [source, old])
 
+    def test_only_the_null_device_takes_two_results(self):
+        source = self.write("f.mlir", self.PAIR)
+        self.fuse_run(source, "--output=/dev/null", "--output=/dev/null")
+        text = self.fuse_run(source, "--output=-", "--output=/dev/stdout", status=1)
+        self.assertIn("two results would be written", text)
+
     def test_writes_through_a_link_and_keeps_permissions(self):
         target, link = self.write("target.npy", "old"), self.directory / "link.npy"
         target.chmod(0o600)
