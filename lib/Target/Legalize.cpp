@@ -65,7 +65,7 @@ static Value expandIsNormal(const Elementwise &e, math::IsNormalOp op) {
       bound(CmpFPredicate::OLE, APFloat::getLargest(semantics)));
 }
 
-static std::optional<double> getUniformConstant(Value value) {
+std::optional<double> mlir::fuse::getUniformConstant(Value value) {
   while (isa_and_present<vector::BroadcastOp, ExtFOp>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   if (APInt integer; matchPattern(value, m_ConstantInt(&integer)))

@@ -28,6 +28,9 @@ struct FloatSupport {
 /// has. Reports float types that cannot be handled.
 LogicalResult legalizeArithmetic(Operation *root, const FloatSupport &support);
 
+/// The number that all elements of `value` are, if it is a constant.
+std::optional<double> getUniformConstant(Value value);
+
 } // namespace mlir::fuse
 
 #endif // FUSE_LIB_TARGET_LEGALIZE_H

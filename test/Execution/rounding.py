@@ -86,6 +86,47 @@ def ties_go_to_even(tester, t):
     expect(tester, program, [values], right, away)
 
 
+def only_clamps_saturate(tester, t):
+    """NVIDIA's conversion saturates by itself, and stands in for the clamps that do the same."""
+    largest, overflow = (448, math.nan) if t == "f8E4M3FN" else (57344, math.inf)
+    tie = largest + last_place(largest, t) / 2
+    sizes = [1, largest / 2, largest, tie * (1 - 2**-20), tie, tie * 1.25, 4 * largest, math.inf]
+    values = [
+        sign * rounded(s, "f32") if s < math.inf else sign * s for s in sizes for sign in (1, -1)
+    ]
+    values = [*values, math.nan, *values[1:]]
+    steps = {
+        "maximumf": lambda x, bound: x if math.isnan(x) else max(x, bound),
+        "minimumf": lambda x, bound: x if math.isnan(x) else min(x, bound),
+        "maxnumf": lambda x, bound: bound if math.isnan(x) else max(x, bound),
+        "minnumf": lambda x, bound: bound if math.isnan(x) else min(x, bound),
+    }
+
+    def cast(x):
+        near = rounded(x, t) if math.isfinite(x) else x
+        return math.copysign(overflow, x) if abs(near) > largest else near
+
+    for clamps in [
+        [],
+        [("maximumf", -1), ("minimumf", 1)],
+        [("minimumf", 1), ("maximumf", -1)],
+        [("maxnumf", -1), ("minnumf", 1)],
+        [("minnumf", 1), ("maximumf", -1)],
+        [("maximumf", -0.5), ("minimumf", 0.5)],
+        [("maximumf", -2), ("minimumf", 2)],
+        [("minimumf", 1)],
+        [("maximumf", -1), ("minimumf", 1), ("maximumf", 2)],
+        [("minimumf", -2), ("maximumf", -1)],
+    ]:
+        p = Program(1, len(values))
+        x, right = -p.argument("rc", "f32"), [-value for value in values]
+        for op, factor in clamps:
+            x = x.apply(f"arith.{op}", factor * largest)
+            right = [steps[op](value, factor * largest) for value in right]
+        outcome = tester.run(p.finish(x.to(t)), [values], read=True)
+        expect_same_bits(outcome.values[0], [cast(value) for value in right])
+
+
 def double_rounds_once(tester, t):
     values = [1 + (odd + 2.0**-30) * 2.0 ** -FORMATS[t][0] for odd in range(1, 64, 2)]
     p = Program(1, len(values))
@@ -147,6 +188,8 @@ for function in [
 for function in [cast_pair_stays, ties_go_to_even]:
     for element in ("bf16", "f16", "f8E4M3FN", "f8E5M2"):
         add_case(f"rounding/{function.__name__}-{element}", function, element)
+for element in ("f8E4M3FN", "f8E5M2"):
+    add_case(f"rounding/only_clamps_saturate-{element}", only_clamps_saturate, element)
 
 
 @case
