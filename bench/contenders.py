@@ -73,14 +73,21 @@ def eager(case: Case) -> Iterator[Contender]:
     yield Contender("eager", library_kernels.get(case.op, OPS[case.op].formula))
 
 
-def inductor(case: Case) -> Iterator[Contender]:
+def compile_with(function: Callable[..., Any], **settings: Any) -> Any:
     # Past these limits Dynamo would silently run a formula eagerly.
     torch._dynamo.config.recompile_limit = 4096
     torch._dynamo.config.accumulated_recompile_limit = 4096
-    build = functools.partial(torch.compile, OPS[case.op].formula, dynamic=False, fullgraph=True)
-    yield Contender("inductor", build())
-    tuning: dict[str, Any] = {"coordinate_descent_tuning": True, "triton.enable_pdl": True}
-    yield Contender("inductor", build(options=tuning), "tuned")
+    return torch.compile(function, dynamic=False, fullgraph=True, **settings)
+
+
+def compile_tuned(function: Callable[..., Any]) -> Any:
+    options = {"coordinate_descent_tuning": True, "triton.enable_pdl": True}
+    return compile_with(function, options=options)
+
+
+def inductor(case: Case) -> Iterator[Contender]:
+    yield Contender("inductor", compile_with(OPS[case.op].formula))
+    yield Contender("inductor", compile_tuned(OPS[case.op].formula), "tuned")
 
 
 def liger_kernel(case: Case) -> Iterator[Contender]:

@@ -1,5 +1,6 @@
 """What a call costs the host: in the steady state, the first time, and from the disk cache."""
 
+import functools
 import os
 import statistics
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import mlir_fuse.torch as fused
 import torch
@@ -29,6 +31,12 @@ def _host_microseconds(call: Callable[[], object], device: str, calls: int) -> f
     return (time.perf_counter() - start) * 1e6 / calls
 
 
+def _compare(case: str, calls: dict[str, Callable[[], Any]], device: str) -> Iterator[Row]:
+    rounds = [[_host_microseconds(c, device, 200) for c in calls.values()] for _ in range(41)]
+    for name, samples in zip(calls, zip(*rounds, strict=True), strict=True):
+        yield Row(case, name, statistics.median(samples))
+
+
 def _time_first_calls(device: str) -> list[float]:
     """Of the first kernel in this process, and of another after it."""
     x, weight = _make_inputs(device)
@@ -46,15 +54,24 @@ class HostCost:
     def measure(self, device: str) -> Iterator[Row]:
         x, weight = _make_inputs(device)
         no_rows = x[:0]
-        calls = {
+        calls: dict[str, Callable[[], Any]] = {
             "fuse": lambda: fused.rms_norm(x, weight, 1e-6),
             "eager": lambda: F.rms_norm(x, (4096,), weight, 1e-6),
             "without_launch": lambda: fused.rms_norm(no_rows, weight, 1e-6),
             "allocation": lambda: torch.empty_like(x),
         }
-        rounds = [[_host_microseconds(c, device, 200) for c in calls.values()] for _ in range(41)]
-        for name, samples in zip(calls, zip(*rounds, strict=True), strict=True):
-            yield Row("host_rms/bf16/8x4096", name, statistics.median(samples))
+        yield from _compare("host_rms/bf16/8x4096", calls, device)
+        leaves = x.clone().requires_grad_(), weight.clone().requires_grad_()
+        calls = {
+            "fuse": lambda: fused.rms_norm(*leaves, 1e-6),
+            "eager": lambda: F.rms_norm(leaves[0], (4096,), leaves[1], 1e-6),
+        }
+        yield from _compare("host_rms_with_gradients/bf16/8x4096", calls, device)
+
+        many = x.new_zeros(1024, 4096)
+        unseen = [functools.partial(fused.rms_norm, many[:n], weight, 1e-6) for n in range(9, 1024)]
+        times = [_host_microseconds(call, device, 1) for call in unseen]
+        yield Row("host_new_row_count", "fuse", statistics.median(times))
 
         with tempfile.TemporaryDirectory() as cache:
             for state in ("cold", "cached"):

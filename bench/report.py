@@ -8,7 +8,7 @@ import statistics
 import sys
 from pathlib import Path
 
-RIVALS = ("eager", "inductor", "liger", "flashinfer", "quack")
+RIVALS = ("eager", "inductor", "tuned", "cublas", "liger", "flashinfer", "quack")
 
 # For each case, the best time of each contender.
 Table = dict[str, dict[str, float]]
@@ -65,7 +65,7 @@ def plot(table: Table, path: Path) -> None:
 
     figure = Figure(figsize=(8, 1.2 + 0.24 * len(table)), layout="constrained")
     axes = figure.subplots()
-    for name, marker in zip((*RIVALS, "fuse"), "xs^Dvo", strict=True):
+    for name, marker in zip((*RIVALS, "fuse"), "xs+*^Dvo", strict=True):
         points = [
             (times["copy"] / times[name], index)
             for index, times in enumerate(table.values())

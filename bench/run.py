@@ -1,14 +1,17 @@
 """Times mlir-fuse against eager PyTorch, Inductor and, if installed, Liger, FlashInfer and Quack.
 
 Suites:
-  main    38 bf16 cases of norms and gates, forward and backward
-  grid    residual add and norm, 1 to 256 rows of 4096 to 65536, f16 and bf16
-  random  20 cases drawn from --seed, a third of them f32
-  layer   a Llama layer of hidden size 4096: a training step, and a captured decode step
-  host    the host's time for a call, and for a first call
-  sweep   the main cases under each schedule of schedules.py (only when named)
+  main            38 bf16 cases of norms and gates, forward and backward
+  grid            residual add and norm, 1 to 256 rows of 4096 to 65536, f16 and bf16
+  random          20 cases drawn from --seed, a third of them f32
+  serving         norms and gates with fp8, rotations and cache writes (needs JAX)
+  matmuls         the MLP of a decoding step and its two halves, for three models
+  random-matmuls  10 such cases drawn from --seed
+  models          four layers of two models, decoding and training (needs transformers)
+  host            the host's time for a call, and for a first call
+  sweep           the main cases under each schedule of schedules.py (only when named)
 
-Each kernel is checked against float64, then timed as the median replay of a CUDA graph of
+Each kernel is checked against a reference, then timed as the median replay of a CUDA graph of
 back-to-back launches on rotating inputs. `copy` is a plain kernel that moves the same bytes.
 Compiling happens in parallel processes, in which Inductor's autotuning measurements take turns.
 Timing happens in one process at a time, while the rest wait.
@@ -29,21 +32,39 @@ from typing import Any
 
 import cases
 import contenders
+import matmuls
+import models
 import report
+import serving
 import torch
 from host import HostCost
-from kernels import Race
-from layer import LayerStep
+from rowwise import Race
 from timing import Row, Task, describe_failure
 
-SUITES = ("main", "grid", "random", "layer", "host", "sweep")
+SUITES = (
+    "main",
+    "grid",
+    "random",
+    "serving",
+    "matmuls",
+    "random-matmuls",
+    "models",
+    "host",
+    "sweep",
+)
 
 Job = tuple[str, Task]
 
 
 def make_tasks(suite: str, seed: int, with_rivals: bool) -> Sequence[Task]:
-    if suite == "layer":
-        return [LayerStep(is_training=True), LayerStep(is_training=False)]
+    if suite == "serving":
+        return serving.races()
+    if suite == "matmuls":
+        return matmuls.model_shapes(with_inductor=with_rivals)
+    if suite == "random-matmuls":
+        return matmuls.random_shapes(seed)
+    if suite == "models":
+        return models.steps()
     if suite == "host":
         return [HostCost()]
     if suite == "sweep":
@@ -114,9 +135,9 @@ def run_jobs(jobs: Sequence[Job], device: str, processes: int, results: Path) ->
     """Writes `results` in the order of `jobs`. Tells whether all of our own cases ran."""
     header = ["suite", "case", "contender", "microseconds", "note"]
     results.write_text(",".join(header) + "\n")
-    # A layer takes as long to compile as a whole share of kernels.
-    shares = [[job] for job in jobs if not isinstance(job[1], Race)]
-    races = [job for job in jobs if isinstance(job[1], Race)]
+    # A model takes as long to compile as a whole share of the rest.
+    shares = [[job] for job in jobs if job[0] == "models"]
+    races = [job for job in jobs if job[0] != "models"]
     count = min(len(races), max(1, processes - len(shares)))
     shares += [races[start::count] for start in range(count)]
 
@@ -135,7 +156,7 @@ def run_jobs(jobs: Sequence[Job], device: str, processes: int, results: Path) ->
     place = {(suite, str(task)): index for index, (suite, task) in enumerate(jobs)}
     with results.open(newline="") as file:
         rows = list(csv.reader(file))[1:]
-    rows.sort(key=lambda row: place.get((row[0], row[1]), len(jobs)))
+    rows.sort(key=lambda row: (place.get((row[0], row[1]), len(jobs)), row[1]))
     with results.open("w", newline="") as file:
         csv.writer(file).writerows([header, *rows])
     has_crashed = any(worker.exitcode != 0 for worker in workers)

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 import torch
@@ -62,3 +62,23 @@ def median_microseconds(work: Callable[[], object], device: str, samples: int = 
         mark.record()
     torch.cuda.synchronize()
     return statistics.median(marks[i].elapsed_time(marks[i + 1]) for i in range(samples)) * 1e3
+
+
+def take_turns(
+    work: Mapping[str, Callable[[], object]], device: str, samples: int, rounds: int = 8
+) -> dict[str, float]:
+    """Microseconds for each. Work heats the chip and lowers its clock, so the order rotates."""
+    names = list(work)
+    times: dict[str, list[float]] = {name: [] for name in names}
+    for first in range(rounds if device != "cpu" else 1):
+        for turn in range(len(names)):
+            name = names[(first + turn) % len(names)]
+            times[name].append(median_microseconds(work[name], device, samples))
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def require_close(who: str, result: torch.Tensor, wanted: torch.Tensor, tolerance: float) -> None:
+    """Compares in norm."""
+    result, wanted = result.detach().double(), wanted.detach().double()
+    if not (error := float((result - wanted).norm() / wanted.norm())) <= tolerance:
+        raise ArithmeticError(f"{who} has a relative error of {error:.2g}")

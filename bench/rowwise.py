@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import torch
 from cases import OPS, Case, Tensors
 from contenders import Contender, Source
-from timing import Row, capture, describe_failure, median_microseconds
+from timing import Row, capture, describe_failure, median_microseconds, require_close
 
 # Launches rotate through this much input, four times an H100's L2 cache, in at most 32 sets.
 _ROTATED_BYTES = 200_000_000
@@ -60,9 +60,7 @@ class Race:
 
     def _check(self, results: Sequence[torch.Tensor], exact: Tensors) -> None:
         for result, wanted in zip(results, exact, strict=True):
-            error = float((result - wanted).norm() / wanted.norm())
-            if not error <= _TOLERANCES[self.case.dtype]:
-                raise ArithmeticError(f"the relative error is {error:.2g}")
+            require_close("a result", result, wanted, _TOLERANCES[self.case.dtype])
 
     def _time(self, function: Callable[..., object], sets: Sequence[Tensors], device: str) -> float:
         launches = max(6, min(128, 10 * _ROTATED_BYTES // self.case.bytes_moved))
