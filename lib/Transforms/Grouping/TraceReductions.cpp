@@ -6,6 +6,22 @@ using namespace mlir;
 using namespace mlir::fuse;
 using namespace mlir::fuse::grouping;
 
+/// `loops` in the order in which `shape` has their sizes, if it has just those.
+/// A sum over rows may follow a transpose, such as of heads and tokens.
+static Loops sortLike(const Space &space, const Loops &loops,
+                      ArrayRef<Size> shape) {
+  Loops sorted, rest = loops;
+  for (Size size : shape) {
+    Loop *found = llvm::find_if(
+        rest, [&](Loop loop) { return space.getSize(loop) == size; });
+    if (found != rest.end()) {
+      sorted.push_back(*found);
+      rest.erase(found);
+    }
+  }
+  return rest.empty() ? sorted : loops;
+}
+
 /// How `reduced` counts through `shape`: alone, or once for each part.
 SmallVector<Index, 1> Attempt::getTerms(const Loops &reduced,
                                         ArrayRef<Size> shape) const {
@@ -57,6 +73,8 @@ Outcome Attempt::visitReduction(unsigned id) {
   if (reduced.empty() && trace.row.empty() &&
       trace.space.addLoops(vertex.reducedSizes, isColumnSum))
     return Outcome::Retry;
+  if (isColumnSum)
+    reduced = sortLike(trace.space, reduced, vertex.reducedSizes);
 
   const Loops &row = isColumnSum ? kept : reduced;
   bool isInnermost = !row.empty() && row.back() == order.back();

@@ -136,6 +136,22 @@ func.func @column_sum_beside_a_row_reduction(%x: !x, %dy: !x) -> (!x, !columns) 
   return %dx, %dw : !x, !columns
 }
 
+// The sum has heads before tokens, and the other result has tokens first.
+// CHECK-LABEL: @column_sum_of_transposed_rows
+//       CHECK: :2 = fuse.rowwise {{.*}} ins(%arg0 :
+//       CHECK: fuse.column_sum
+//   CHECK-NOT: fuse.rowwise
+func.func @column_sum_of_transposed_rows(%x: !heads) -> (!heads, tensor<16xf32>) {
+  %zero = arith.constant dense<0.0> : tensor<16xf32>
+  %e = tensor.empty() : tensor<3x4x16xf32>
+  %t = linalg.transpose ins(%x : !heads) outs(%e : tensor<3x4x16xf32>) permutation = [1, 0, 2]
+  %squares = arith.mulf %t, %t : tensor<3x4x16xf32>
+  %dw = linalg.reduce { arith.addf } ins(%squares : tensor<3x4x16xf32>) outs(%zero : tensor<16xf32>)
+      dimensions = [0, 1]
+  %dx = arith.negf %x : !heads
+  return %dx, %dw : !heads, tensor<16xf32>
+}
+
 // CHECK-LABEL: @ends_a_kernel_after_a_column_sum
 //       CHECK: %[[SUM:.*]] = fuse.rowwise
 //       CHECK: fuse.column_sum
