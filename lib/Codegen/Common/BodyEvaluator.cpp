@@ -13,13 +13,16 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
+bool fuse::takesManyInstructions(Operation *op) {
+  return isa<arith::DivFOp>(op) || (isa<math::MathDialect>(op->getDialect()) &&
+                                    !isa<math::FmaOp, math::AbsFOp>(op));
+}
+
 void PieceValues::keepOnlyExpensiveValues() {
   auto isExpensive = [](Value source) {
     Operation *op = source.getDefiningOp();
     return !op || source.getType().isF16() || source.getType().isBF16() ||
-           isa<arith::DivFOp, BlockReduceOp, LookUpOp>(op) ||
-           (isa<math::MathDialect>(op->getDialect()) &&
-            !isa<math::FmaOp, math::AbsFOp>(op));
+           isa<BlockReduceOp, LookUpOp>(op) || takesManyInstructions(op);
   };
   for (auto entry = values.begin(); entry != values.end(); ++entry) {
     if (isExpensive(entry->first))

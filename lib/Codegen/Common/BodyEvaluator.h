@@ -65,6 +65,9 @@ private:
 /// `sum` plus what `BodyEvaluator::evaluateAddend` gave.
 Value addAddend(ImplicitLocOpBuilder &b, Value sum, ArrayRef<Value> addend);
 
+/// Whether `op` is a division, or a function such as `exp`.
+bool takesManyInstructions(Operation *op);
+
 } // namespace mlir::fuse
 
 #endif // FUSE_LIB_CODEGEN_COMMON_BODYEVALUATOR_H

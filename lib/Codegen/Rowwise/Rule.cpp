@@ -6,7 +6,9 @@
 
 #include "Codegen/Rowwise/Rule.h"
 
+#include "Codegen/Common/BodyEvaluator.h"
 #include "Codegen/Rowwise/AccessPlan.h"
+#include "Dialect/Variation.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -45,6 +47,8 @@ constexpr int64_t kMidSizeBytes = 24;
 constexpr int64_t kMinElementBytes = 6, kMaxElementBytes = 48;
 /// The block of short rows that all run at once.
 constexpr int64_t kOneWaveBlockSize = 64;
+/// The block of many rows whose arithmetic takes as long as their loads.
+constexpr int64_t kBusyBlockSize = 128;
 
 /// What a thread's registers can spare, in bytes: for a row that it keeps, for
 /// weights that it loads early, for a tile that it streams, and for a
@@ -86,10 +90,19 @@ constexpr int64_t kReducedLengths[] = {32,   128,   512,   1024,  2048,  4096,
                                        8192, 16384, 32768, 65536, 131072};
 constexpr int64_t kShortElementwiseRow = 128;
 
+static bool hasExpensiveElements(RowwiseOp op) {
+  VariationAnalysis variation(op);
+  return llvm::any_of(*op.getBody(), [&](Operation &nested) {
+    return takesManyInstructions(&nested) &&
+           covers(variation.get(nested.getResult(0)), Variation::AlongBlock);
+  });
+}
+
 Rule::Rule(const Problem &problem, const Capabilities &chip,
            bool batchInvariant)
     : problem(problem), chip(chip),
-      batchInvariant(batchInvariant && problem.reducesRows) {
+      batchInvariant(batchInvariant && problem.reducesRows),
+      isBusy(hasExpensiveElements(problem.op)) {
   if (problem.reductionBytes > kMaxClusterReductionBytes)
     this->chip.maxClusterSize = 1;
   int64_t narrowest = sizeof(double);
@@ -214,7 +227,7 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
   bool isFew = rows <= kFewRows;
   // Many rows split only so that two blocks stay resident.
   int64_t blockVectors =
-      isFew
+      isFew || (isBusy && !schedule.isPeeled())
           ? kBlockSize *
                 std::min(getVectorsIn(kKeptBytes, schedule), kManyVectors)
           : getVectorsIn(kBytesInFlight /
@@ -245,6 +258,8 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
   // more.
   int64_t perThread =
       numVectors <= kShortRow && schedule.clusterSize == 1 ? 1 : 2;
+  if (isBusy && !isOneWave)
+    perThread *= 2;
   bool isNarrow = schedule.vectorWidth < kMinWideVector;
   if (isFew ? schedule.clusterSize > 1 : schedule.isPeeled() || isNarrow)
     perThread = !isFew && isNarrow && numVectors <= kNarrowRow
@@ -264,6 +279,7 @@ void Rule::planRowReduction(Schedule &schedule, int64_t rows,
   spread(schedule, numVectors,
          schedule.clusterSize > 1 || isFew ? chip.subgroupSize
          : isOneWave                       ? kOneWaveBlockSize
+         : isBusy                          ? kBusyBlockSize
                                            : kBlockSize / 2);
   if (!isOneWave && schedule.rowsPerBlock > 1 &&
       hasTinyBlocks(schedule, numVectors))
