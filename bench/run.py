@@ -107,7 +107,8 @@ def _work(jobs: Sequence[Job], device: str, results: Path, locks: Path) -> None:
 
     if device != "cpu":
         _autotune_alone(locks / "autotuning")
-    with (locks / "timing").open("w+") as lock:
+    with (locks / "timing").open("w+") as lock, (locks / "working").open("w+") as working:
+        fcntl.flock(working, fcntl.LOCK_SH)
         fcntl.flock(lock, fcntl.LOCK_SH)
         ready = []
         for suite, task in jobs:
@@ -129,6 +130,10 @@ def _work(jobs: Sequence[Job], device: str, results: Path, locks: Path) -> None:
                 torch.cuda.empty_cache()
             except Exception as error:
                 fail(suite, task, error)
+        fcntl.flock(lock, fcntl.LOCK_UN)
+        # A process that ends disturbs the one that is timing, so all end together.
+        fcntl.flock(working, fcntl.LOCK_UN)
+        fcntl.flock(working, fcntl.LOCK_EX)
 
 
 def run_jobs(jobs: Sequence[Job], device: str, processes: int, results: Path) -> bool:
