@@ -51,7 +51,7 @@ def main() -> int:
         torch.export.save(torch.export.export(model, (tokens,)), scratch / "model.pt2")
         mlir_fuse.import_model(scratch / "model.pt2", scratch / "model.mlir")
         np.save(scratch / "tokens.npy", tokens.numpy())
-        command = [options.fuse_run, scratch / "model.mlir", "--matmuls"]
+        command = [options.fuse_run, scratch / "model.mlir"]
         command += [f"--weights={path}" for path in sorted(folder.glob("model*.safetensors"))]
         command += [f"--input={scratch / 'tokens.npy'}", f"--output={scratch / 'logits.npy'}"]
         done = subprocess.run([*command, f"--device={options.device}"], stdout=subprocess.PIPE)

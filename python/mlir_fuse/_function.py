@@ -139,7 +139,7 @@ def compile(
     dependent_launch: bool = True,
     schedule: str | None = None,
     cache: bool = True,
-    matmuls: bool = False,
+    matmuls: bool = True,
     weights: _weights.Paths | None = None,
 ) -> Function:
     """Compiles one function of a module of linalg on tensors, given as text or bytecode.

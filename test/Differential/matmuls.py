@@ -1,4 +1,4 @@
-"""Random programs around matmuls, which `fuse-run --matmuls` gives kernels of their own."""
+"""Random programs around matmuls, which get kernels of their own."""
 
 import math
 
@@ -150,7 +150,7 @@ class MatmulGenerator(Generator):
                 y = idioms.gate(self, y)
             results.append(self.epilogue(y))
 
-        flags = ["--matmuls", f"--seed={rng.randrange(1000)}"]
+        flags = [f"--seed={rng.randrange(1000)}"]
         if rng.random() < 0.1:
             flags.append("--batch-invariant")
         if rng.random() < 0.3:

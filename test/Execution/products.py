@@ -48,7 +48,7 @@ class Projection:
         if self.storage == "in_by_out":
             w = zip(*w, strict=True)
         inputs = [[value for row in matrix for value in row] for matrix in (x, w, residual)]
-        outcome = tester.run(self, inputs, "--matmuls", *flags, check=False, read=True)
+        outcome = tester.run(self, inputs, *flags, check=False, read=True)
         assert outcome.kernels[0].startswith("matmul")
         return outcome.values[0]
 
@@ -122,16 +122,16 @@ for storage in WEIGHT_MAPS:
 def sum_is_wider_than_its_result(tester):
     """In bf16 it would stop at 256."""
     program = Projection("bf16", "out_by_in", 2, 8, 4096)
-    tester.run(program, [1, 1, 0], "--matmuls", check=False).expect_all(0, 4096, "bf16")
+    tester.run(program, [1, 1, 0], check=False).expect_all(0, 4096, "bf16")
 
 
 @case
 def no_terms(tester):
     program = Projection("bf16", "out_by_in", 2, 8, 0, "k")
-    tester.run(program, [1, 1, 3], "--matmuls", check=False).expect_all(0, 3, "bf16")
+    tester.run(program, [1, 1, 3], check=False).expect_all(0, 3, "bf16")
 
 
 @huge_case
 def weight_of_over_4_gigabytes(tester):
     program = Projection("bf16", "out_by_in", 1, 2**19 + 8, 4096)
-    tester.run(program, [1, 1, 0], "--matmuls", check=False).expect_all(0, 4096, "bf16")
+    tester.run(program, [1, 1, 0], check=False).expect_all(0, 4096, "bf16")

@@ -28,7 +28,7 @@ from torch.testing import assert_close
 pytestmark = pytest.mark.usefixtures("compiler")
 
 aten = torch.ops.aten
-ON = {"mlir_fuse.matmuls": True}
+ON, OFF = {"mlir_fuse.matmuls": True}, {"mlir_fuse.matmuls": False}
 
 
 def draw(*shapes, dtype=torch.bfloat16, device="cpu"):
@@ -43,9 +43,10 @@ def outline(function, *inputs):
     return module
 
 
-def count_products_left(graph):
+def count_products_left(graph, dtype=None):
     products = (aten.mm.default, aten.addmm.default, aten.bmm.default)
-    return sum(node.target in products for node in graph.nodes)
+    left = [node for node in graph.nodes if node.target in products]
+    return sum(dtype in (None, node.meta["val"].dtype) for node in left)
 
 
 def name_kernels(graph):
@@ -135,18 +136,21 @@ def test_leaves_other_matmuls_to_inductor(function, shapes, dtype):
     assert (count_products_left(graph), find_regions(graph)) == (1, [])
 
 
-def count_regions_of_a_linear(**settings):
+def count_regions_of_a_linear(device="cpu", **settings):
     torch.compiler.reset()
-    x, w = draw((2, 64), W)
+    x, w = draw((2, 64), W, device=device)
     compiled = torch.compile(lambda x, w: F.linear(x, w), **settings)
     assert_as_near(compiled(x, w), F.linear(x, w), F.linear(x.double(), w.double()))
     return count_regions_run(lambda: compiled(x, w))
 
 
-def test_the_option_is_off_until_it_is_set():
+def test_by_default_only_hopper_has_the_option_on(device):
     """Inductor's caches are on, and must tell these apart."""
-    assert count_regions_of_a_linear(backend="mlir_fuse") == 0
-    assert count_regions_of_a_linear(backend="mlir_fuse", options=ON) == 1
+    is_nvidia = device == "cuda" and not torch.version.hip
+    is_hopper = is_nvidia and torch.cuda.get_device_capability()[0] == 9
+    assert count_regions_of_a_linear(device, backend="mlir_fuse") == is_hopper
+    assert count_regions_of_a_linear(device, backend="mlir_fuse", options=ON) == 1
+    assert count_regions_of_a_linear(device, backend="mlir_fuse", options=OFF) == 0
     with pytest.raises(TypeError, match="matmuls must be True, False or None, not 'yes'"):
         fused.install(matmuls="yes")
 
@@ -162,8 +166,7 @@ def test_install_takes_the_option(monkeypatch):
         fused.install(matmuls=True)
         fused.install()
         assert count_regions_of_a_linear() == count_regions_of_a_linear(backend="mlir_fuse") == 1
-        off = {"mlir_fuse.matmuls": False}
-        assert count_regions_of_a_linear(backend="mlir_fuse", options=off) == 0
+        assert count_regions_of_a_linear(backend="mlir_fuse", options=OFF) == 0
 
 
 def test_training_keeps_its_matmuls(graphs):
@@ -207,5 +210,7 @@ def test_a_decoding_step_gives_eagers_logits(device, graphs, family, batch, dtyp
     assert_as_near(logits, decode(model, model), decode(exact, exact))
     # Queries, keys and values; the output; the gate; down; and the logits, between norms.
     kernels = ["rowwise", 3, *head_norms, 1, "rowwise", 1, 1, "rowwise", 1]
-    assert [(name_kernels(each), count_products_left(each)) for each in graphs] == [(kernels, 0)]
+    (graph,) = graphs
+    # The angles may come from a product in f32.
+    assert (name_kernels(graph), count_products_left(graph, dtype)) == (kernels, 0)
     assert count_regions_run(lambda: decode(model, compiled)) == len(kernels)

@@ -12,7 +12,7 @@ namespace mlir::fuse::run {
 struct Settings {
   runtime::Device *device = nullptr;
   /// Whether `compileOptions` turns `matmuls` on.
-  bool matmuls = false;
+  bool matmuls = true;
   /// As `fusePlanCompile` takes them.
   std::string compileOptions;
   /// Entries `TENSOR:FIELD=N`, where a tensor is `a0`, `r1` or `all`, and a

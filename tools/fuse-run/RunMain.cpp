@@ -80,7 +80,8 @@ struct Flags {
       "schedule", cl::value_desc("schedule"),
       cl::desc("Try this schedule before those of the rule"), listed};
   cl::opt<bool> matmuls{
-      "matmuls", cl::desc("Give matmuls kernels with epilogues"), listed};
+      "matmuls", cl::init(true),
+      cl::desc("Give matmuls kernels with epilogues (default: true)"), listed};
   cl::opt<bool> cache{"cache", cl::init(true),
                       cl::desc("Keep compiled code on disk (default: true)"),
                       listed};

@@ -227,7 +227,7 @@ void TaskEmitter::finishRow(const Index &row, const Index &rowInBuffer) {
             b, tile.sumType, getSlot(weight, rowInBuffer, column)));
       sums.push_back(fromElements(b, elements));
     }
-    tile.finish(row, columns, sums);
+    tile.finish(row, columns, sums, tile.loadIns(row, columns));
   });
 }
 

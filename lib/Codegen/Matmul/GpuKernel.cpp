@@ -21,6 +21,8 @@ using namespace mlir;
 using namespace mlir::fuse;
 using namespace mlir::fuse::matmul;
 
+constexpr int64_t kCacheLineBytes = 128;
+
 namespace {
 
 /// What a lane loads for one step of its subgroup.
@@ -30,13 +32,22 @@ struct Step {
   SmallVector<Value> ofColumns;
 };
 
+/// One of the block's results, and the epilogue's other operands for it.
+struct Element {
+  Index position, row, column;
+  Condition isLive;
+  SmallVector<Value> ins;
+};
+
 class BlockEmitter {
 public:
   BlockEmitter(Tile &tile, const Index &thread);
 
   void prefetch();
   SmallVector<Value> multiply();
-  void finish(ValueRange sums, Value partials);
+  Element loadElement(const Index &position);
+  /// `first` is the element at the thread's own position.
+  void finish(ValueRange sums, Value partials, const Element &first);
 
 private:
   Value loadTerms(const Operand &factor, const Index &start, const Index &term);
@@ -149,18 +160,31 @@ void BlockEmitter::add(const Step &step, MutableArrayRef<Value> sums) {
                              step.ofColumns[index], sum);
 }
 
-/// Asks for each subgroup's first run of the weights.
+/// Asks for the first terms of each of the block's columns: half of what its
+/// subgroups load first, and at most a quarter of all. On an H100 more than
+/// that slows the previous kernel by more than this one gains.
 void BlockEmitter::prefetch() {
   if (schedule.isStrided || schedule.isAcross)
     return;
-  Index term = subgroup * runLength;
-  term = term + fragments.vector * (width * schedule.depth);
-  (term < tile.terms).guard([&] {
-    for (auto [index, start] : llvm::enumerate(columnStarts))
-      tile.target.prefetch(
-          b, tile.getPointer(tile.part.weights[index / schedule.tiles],
-                             start + term));
-  });
+  int64_t terms = schedule.subgroups * runLength / 2;
+  if (std::optional<int64_t> all = tile.terms.getConstant())
+    terms = std::min(terms, *all / 4);
+  int64_t columns = schedule.getColumnsPerBlock();
+  for (const Operand &weight : tile.part.weights) {
+    int64_t perLine = kCacheLineBytes / weight.getElementBytes();
+    int64_t lines = llvm::divideCeilSigned(terms, perLine);
+    for (int64_t first = 0; first < columns * lines;
+         first += schedule.getBlockSize()) {
+      Index line = thread + first;
+      Index term = line % lines * perLine;
+      Condition exists = line < columns * lines;
+      (exists & (term < tile.terms)).guard([&] {
+        Index column = tile.firstColumn + line / lines;
+        Index start = tile.locateColumn(weight, column);
+        tile.target.prefetch(b, tile.getPointer(weight, start + term));
+      });
+    }
+  }
 }
 
 SmallVector<Value> BlockEmitter::multiply() {
@@ -192,7 +216,18 @@ SmallVector<Value> BlockEmitter::multiply() {
                   });
 }
 
-void BlockEmitter::finish(ValueRange sums, Value partials) {
+Element BlockEmitter::loadElement(const Index &position) {
+  int64_t columns = schedule.getColumnsPerBlock();
+  Index row = tile.firstRow + position / columns;
+  Index column = tile.firstColumn + position % columns;
+  Condition isLive = position < schedule.rows * columns;
+  isLive = isLive & (row < tile.rows);
+  isLive = isLive & (column < tile.columns);
+  return {position, row, column, isLive, tile.loadIns(row, column, isLive)};
+}
+
+void BlockEmitter::finish(ValueRange sums, Value partials,
+                          const Element &first) {
   // Shared memory is indexed by partial sum, weight, row and column.
   int64_t columns = schedule.getColumnsPerBlock();
   int64_t perWeight = schedule.rows * columns;
@@ -212,12 +247,10 @@ void BlockEmitter::finish(ValueRange sums, Value partials) {
     });
   tile.target.barrier(b);
 
-  auto finishElement = [&](const Index &element, ValueRange) {
-    Index row = tile.firstRow + element / columns;
-    Index column = tile.firstColumn + element % columns;
-    Condition isLive = row < tile.rows;
-    (isLive & (column < tile.columns)).guard([&] {
-      auto addPartial = [&](const Index &slot, ValueRange carried) {
+  auto finishElement = [&](const Element &element) {
+    element.isLive.guard([&] {
+      auto addPartial = [&](const Index &from, ValueRange carried) {
+        Index slot = from * perPartial + element.position;
         SmallVector<Value> totals = carried;
         for (auto [weight, total] : llvm::enumerate(totals)) {
           Value at = (slot + int64_t(weight) * perWeight).materialize(b);
@@ -228,25 +261,31 @@ void BlockEmitter::finish(ValueRange sums, Value partials) {
       };
       SmallVector<Value> zeros(tile.part.weights.size(),
                                createZero(b, tile.sumType));
-      tile.finish(row, column,
-                  emitLoop(b, 0, schedule.getPartials(), 1, zeros,
-                           [&](const Index &from, ValueRange carried) {
-                             return addPartial(from * perPartial + element,
-                                               carried);
-                           }));
+      tile.finish(element.row, element.column,
+                  emitLoop(b, 0, schedule.getPartials(), 1, zeros, addPartial),
+                  element.ins);
     });
-    return SmallVector<Value>();
   };
-  emitLoop(b, thread, perWeight, schedule.getBlockSize(), {}, finishElement);
+  finishElement(first);
+  int64_t threads = schedule.getBlockSize();
+  if (perWeight > threads)
+    emitLoop(b, thread + threads, perWeight, threads, {},
+             [&](const Index &position, ValueRange) {
+               finishElement(loadElement(position));
+               return SmallVector<Value>();
+             });
 }
 
 void matmul::emitOnGpu(Tile &tile, Value partials, bool awaits) {
-  Value thread = gpu::ThreadIdOp::create(tile.b, gpu::Dimension::x);
-  BlockEmitter emitter(tile,
-                       Index(tile.b, thread, tile.schedule.getBlockSize() - 1));
+  ImplicitLocOpBuilder &b = tile.b;
+  Index thread(b, gpu::ThreadIdOp::create(b, gpu::Dimension::x).getResult(),
+               tile.schedule.getBlockSize() - 1);
+  BlockEmitter emitter(tile, thread);
   if (awaits) {
     emitter.prefetch();
-    tile.target.awaitPreviousKernel(tile.b);
+    tile.target.awaitPreviousKernel(b);
   }
-  emitter.finish(emitter.multiply(), partials);
+  // Its operands arrive while the block multiplies.
+  Element first = emitter.loadElement(thread);
+  emitter.finish(emitter.multiply(), partials, first);
 }

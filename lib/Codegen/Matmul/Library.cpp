@@ -93,8 +93,21 @@ static SmallVector<unsigned> getResultLoops(MatmulOp op,
       llvm::concat<unsigned>(loops.batch, loops.row, loops.column));
 }
 
+static Value allocateWorkspace(ImplicitLocOpBuilder &b,
+                               const Condition &isAsked) {
+  Index bytes = isAsked.select(Index(kWorkspaceBytes), Index(0));
+  std::optional<int64_t> known = bytes.getConstant();
+  SmallVector<Value> sizes;
+  if (!known)
+    sizes.push_back(bytes.materialize(b));
+  return memref::AllocOp::create(
+      b, MemRefType::get({known.value_or(ShapedType::kDynamic)}, b.getI8Type()),
+      sizes);
+}
+
 static Value allocateSums(ImplicitLocOpBuilder &b, MatmulOp op,
-                          const Projection &projection, Type type) {
+                          const Projection &projection, Type type,
+                          const Condition &isAsked) {
   OpOperand &output = projection.outputs.front();
   SmallVector<int64_t> staticSizes = op.getStaticLoopSizes(), shape;
   SmallVector<Value> sizes;
@@ -102,8 +115,10 @@ static Value allocateSums(ImplicitLocOpBuilder &b, MatmulOp op,
     shape.push_back(staticSizes[loop]);
     std::optional<unsigned> dim =
         op.getIndexingMap(output).getResultPosition(b.getAffineDimExpr(loop));
-    if (ShapedType::isDynamic(shape.back()))
-      sizes.push_back(memref::DimOp::create(b, output.get(), *dim));
+    if (ShapedType::isDynamic(shape.back())) {
+      Value size = memref::DimOp::create(b, output.get(), *dim);
+      sizes.push_back(isAsked.select(Index(b, size), Index(0)).materialize(b));
+    }
   }
   return memref::AllocOp::create(b, MemRefType::get(shape, type), sizes);
 }
@@ -154,9 +169,9 @@ static void emitEpilogue(ImplicitLocOpBuilder &b, MatmulOp op,
 }
 
 Value matmul::emitLibraryCalls(ImplicitLocOpBuilder &b, MatmulOp op,
-                               const Problem &problem) {
-  Value workspace = memref::AllocOp::create(
-      b, MemRefType::get({kWorkspaceBytes}, b.getI8Type()));
+                               const Problem &problem,
+                               const Condition &isAsked) {
+  Value workspace = allocateWorkspace(b, isAsked);
   SmallVector<Projection> projections = op.getProjections();
   SmallVector<SmallVector<Value>> buffers;
   Value isDone;
@@ -168,7 +183,7 @@ Value matmul::emitLibraryCalls(ImplicitLocOpBuilder &b, MatmulOp op,
       Operand result = part.outputs.front();
       if (!writesOutput(part)) {
         Type type = getStored(part, sum).getType();
-        sums.push_back(allocateSums(b, op, projection, type));
+        sums.push_back(allocateSums(b, op, projection, type, isAsked));
         result = describeSums(b, part, sums.back());
       }
       Value factor = viewAsMatrices(b, part, weight, kWeightRoles);

@@ -12,9 +12,10 @@ Condition suitsLibrary(const Problem &problem);
 
 /// Emits host code that asks the library for the products of `op`, and gives an
 /// `i1` that says whether `op` is then done. Epilogues are left as
-/// `fuse.rowwise` ops without variants.
+/// `fuse.rowwise` ops without variants. The code runs only if `isAsked`, which
+/// follows from sizes, and otherwise its temporaries take no workspace.
 Value emitLibraryCalls(ImplicitLocOpBuilder &b, MatmulOp op,
-                       const Problem &problem);
+                       const Problem &problem, const Condition &isAsked);
 
 } // namespace mlir::fuse::matmul
 

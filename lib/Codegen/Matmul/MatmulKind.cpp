@@ -141,7 +141,8 @@ gpu::GPUFuncOp MatmulKind::emitKernel(Location loc, Problem problem,
               else
                 emitOnGpu(tile, sums, awaits);
             });
-  context.target.annotateKernel(kernel, /*blocks=*/0);
+  // Left to itself, ptxas saves registers by waiting for each load in turn.
+  context.target.annotateKernel(kernel, /*blocks=*/1);
   IRRewriter rewriter(loc.getContext());
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, kernel);
@@ -194,7 +195,7 @@ void MatmulKind::launchFirstFit(ImplicitLocOpBuilder &b, MatmulOp op,
   for (const Part &part : problem.parts)
     hasManyRows = hasManyRows | (first.schedule.rows < product(part.sizes.row));
   auto ask = [&]() -> SmallVector<Value> {
-    return {emitLibraryCalls(b, op, problem)};
+    return {emitLibraryCalls(b, op, problem, hasManyRows)};
   };
   auto decline = [&]() -> SmallVector<Value> {
     return {arith::ConstantIntOp::create(b, 0, 1)};

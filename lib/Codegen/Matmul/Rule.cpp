@@ -1,14 +1,17 @@
 //===- Rule.cpp - Choosing the variants of a matmul -----------------------===//
 //
 // On a GPU the order of a sum follows from `depth` and `subgroups`, and on a
-// CPU from `across`. None of them depends on the number of rows.
+// CPU from `across`. Under `batch-invariant` none of them depends on the number
+// of rows.
 //
-// The GPU's shapes are those that were best for a CUDA kernel of this form on
-// an H100. The kernels of this emitter have not been timed on any GPU.
+// The GPU's constants were chosen by sweeping the shapes of bench/matmuls.py on
+// an H100 and an H200.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Codegen/Matmul/Schedule.h"
+
+#include <cmath>
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -16,23 +19,25 @@ using namespace mlir::fuse::matmul;
 
 /// The terms of each tile that a lane has in flight, and the most loads.
 constexpr int64_t kTermsInFlight = 32, kMaxDepth = 4;
-/// A block's threads, if the grid has several blocks for each multiprocessor or
-/// if it has not.
+/// A block's threads. A multiprocessor holds two large blocks only if a lane
+/// has one tile and few rows.
 constexpr int64_t kSmallBlock = 256, kLargeBlock = 512;
+/// From so many blocks for each multiprocessor, small ones end more evenly.
 constexpr int64_t kBlocksThatFill = 4;
 /// The tiles that a lane's registers hold, of all weights together.
 constexpr int64_t kMaxTiles = 4;
 /// The rows of a matrix instruction, of half of one, and without one.
 constexpr int64_t kMatrixRows = 16, kHalfMatrixRows = 8, kPlainRows = 4;
+/// Up to so many rows, a block's loads of the input cost it little.
+constexpr int64_t kFewRows = 4;
 
 static int64_t limit(int64_t most, int64_t size) {
   return ShapedType::isDynamic(size) ? most
                                      : std::clamp<int64_t>(size, 1, most);
 }
 
-/// The schedule for the most rows, with one tile.
-static Schedule chooseOrder(const Outline &outline, const Capabilities &chip,
-                            bool batchInvariant) {
+/// The schedule for the most rows, before its tiles and its order are chosen.
+static Schedule chooseUnit(const Outline &outline, const Capabilities &chip) {
   Schedule schedule(outline, chip);
   if (schedule.isForCpu()) {
     // Half the registers hold sums, in a square.
@@ -42,24 +47,27 @@ static Schedule chooseOrder(const Outline &outline, const Capabilities &chip,
   schedule.usesMatrixUnit =
       outline.halfType && chip.matrixUnit != MatrixUnit::None;
   schedule.rows = schedule.usesMatrixUnit ? kMatrixRows : kPlainRows;
-  auto countRuns = [&](int64_t length) {
-    return ShapedType::isDynamic(outline.terms)
-               ? outline.terms
-               : llvm::divideCeilSigned(outline.terms, length);
-  };
-  int64_t width = schedule.getVectorWidth();
-  int64_t step = width * schedule.getLanesPerColumn();
-  schedule.depth =
-      limit(std::min(kTermsInFlight / width, kMaxDepth), countRuns(step));
-  bool fills = batchInvariant || ShapedType::isDynamic(outline.columns) ||
-               outline.columns / schedule.getColumnsPerTile() >=
-                   kBlocksThatFill * chip.multiprocessors;
-  schedule.subgroups =
-      limit((fills ? kSmallBlock : kLargeBlock) / chip.subgroupSize,
-            countRuns(step * schedule.depth));
-  while (schedule.subgroups > 1 && schedule.findFault())
-    schedule.subgroups /= 2;
   return schedule;
+}
+
+/// With `columns` in a block. Unknown sizes are taken to be large.
+static double getBlocksPerMultiprocessor(const Schedule &schedule,
+                                         int64_t columns) {
+  int64_t all = schedule.outline->columns;
+  return ShapedType::isDynamic(all)
+             ? INFINITY
+             : double(llvm::divideCeilSigned(all, columns)) /
+                   double(schedule.chip->multiprocessors);
+}
+
+/// Two tiles share the loads of the input, which at 16 rows are twice those of
+/// one tile's weights. They also halve the grid, which must then still give
+/// most multiprocessors as many blocks as any has.
+static bool gainsByTwoTiles(const Schedule &schedule) {
+  double blocks =
+      getBlocksPerMultiprocessor(schedule, 2 * schedule.getColumnsPerTile());
+  return schedule.rows > kFewRows &&
+         (blocks > 1.5 || (blocks >= 0.75 && blocks <= 1));
 }
 
 static int64_t chooseTiles(const Schedule &schedule, int64_t mostRows) {
@@ -69,20 +77,57 @@ static int64_t chooseTiles(const Schedule &schedule, int64_t mostRows) {
     all = std::min<int64_t>(mostRows * mostRows / schedule.rows, 8);
     all = schedule.isStrided ? std::min<int64_t>(all, 2) : all;
   } else if (!schedule.isStrided) {
-    // Across columns, the tiles are what a lane loads together. With many rows
-    // they share the loads of the input. Else more blocks are worth more.
-    bool hasManyRows = outline.rows > mostRows;
-    all = schedule.isAcross || hasManyRows ? kMaxTiles : 1;
+    // Across columns, the tiles are what a lane loads together.
+    all = schedule.isAcross || outline.rows > mostRows ? kMaxTiles
+          : gainsByTwoTiles(schedule)                  ? 2
+                                                       : 1;
   }
-  Schedule tried = schedule;
   int64_t fitting = ShapedType::isDynamic(outline.columns)
                         ? outline.columns
                         : outline.columns / schedule.getColumnsPerTile();
-  tried.tiles = int64_t(llvm::bit_floor<uint64_t>(
+  return int64_t(llvm::bit_floor<uint64_t>(
       limit(std::max<int64_t>(all / outline.weights, 1), fitting)));
-  while (tried.tiles > 1 && tried.findFault())
-    tried.tiles /= 2;
-  return tried.tiles;
+}
+
+/// All blocks should run at once, with as many loads in flight as they can.
+static void chooseOrder(Schedule &schedule, bool batchInvariant) {
+  const Outline &outline = *schedule.outline;
+  double blocks =
+      batchInvariant
+          ? INFINITY
+          : getBlocksPerMultiprocessor(schedule, schedule.getColumnsPerBlock());
+  bool isAlone = blocks <= 1;
+  bool hasOneTile = schedule.tiles * outline.weights == 1;
+  bool isLarge = isAlone || (hasOneTile && schedule.rows <= kFewRows &&
+                             blocks <= kBlocksThatFill);
+
+  auto countRuns = [&](int64_t length) {
+    return ShapedType::isDynamic(outline.terms)
+               ? outline.terms
+               : llvm::divideCeilSigned(outline.terms, length);
+  };
+  int64_t width = schedule.getVectorWidth();
+  int64_t step = width * schedule.getLanesPerColumn();
+  int64_t subgroups =
+      (isLarge ? kLargeBlock : kSmallBlock) / schedule.chip->subgroupSize;
+  int64_t depth = std::min(kTermsInFlight / width, kMaxDepth);
+  if (isAlone && hasOneTile && countRuns(step * depth) > subgroups)
+    depth *= 2;
+  schedule.depth = limit(depth, countRuns(step));
+  schedule.subgroups = limit(subgroups, countRuns(step * schedule.depth));
+}
+
+/// Shrinks `schedule` until its partial sums fit in shared memory. With one
+/// tile, whether they do must not depend on the rows.
+static void fit(Schedule &schedule, int64_t mostRows) {
+  Schedule largest = schedule;
+  largest.rows = mostRows;
+  largest.tiles = 1;
+  while (largest.subgroups > 1 && largest.findFault())
+    largest.subgroups /= 2;
+  schedule.subgroups = largest.subgroups;
+  while (schedule.tiles > 1 && schedule.findFault())
+    schedule.tiles /= 2;
 }
 
 SmallVector<VariantAttr> matmul::chooseVariants(MatmulOp op,
@@ -90,12 +135,16 @@ SmallVector<VariantAttr> matmul::chooseVariants(MatmulOp op,
   const Capabilities &chip = kernels.target.getCapabilities();
   bool batchInvariant = kernels.batchInvariant;
   Outline outline(op);
-  Schedule schedule = chooseOrder(outline, chip, batchInvariant);
+  Schedule schedule = chooseUnit(outline, chip);
   int64_t mostRows = schedule.rows;
   SmallVector<VariantAttr> variants;
   auto add = [&](int64_t rows, std::optional<int64_t> maxRows) {
     schedule.rows = rows;
     schedule.tiles = chooseTiles(schedule, mostRows);
+    if (!schedule.isForCpu()) {
+      chooseOrder(schedule, batchInvariant);
+      fit(schedule, mostRows);
+    }
     MLIRContext *context = op.getContext();
     variants.push_back(VariantAttr::get(context, schedule.getAttr(context),
                                         maxRows, std::nullopt));

@@ -121,7 +121,27 @@ Value Tile::toSumType(const Operand &factor, Value bits) {
   return widen(b, fromBits(b, bits, factor.getElementType()), sumType);
 }
 
-void Tile::finish(const Index &row, ArrayRef<Index> columns, ValueRange sums) {
+SmallVector<Value> Tile::loadIns(const Index &row, ArrayRef<Index> columns,
+                                 const Condition &isLive) {
+  if (part.ins.empty())
+    return {};
+  auto types = llvm::map_to_vector(part.ins, [&](const Operand &operand) {
+    return getBitsType(operand, int64_t(columns.size()));
+  });
+  auto load = [&](const Operand &operand) {
+    return fromElements(
+        b, llvm::map_to_vector(columns, [&](const Index &column) {
+          return loadElement(operand, locate(operand, row, column));
+        }));
+  };
+  auto zero = [&](Type type) { return createZero(b, type); };
+  return isLive.branch(
+      types, [&] { return llvm::map_to_vector<6>(part.ins, load); },
+      [&] { return llvm::map_to_vector<6>(types, zero); });
+}
+
+void Tile::finish(const Index &row, ArrayRef<Index> columns, ValueRange sums,
+                  ValueRange ins) {
   Block &body = *part.epilogue;
   DenseSet<Value> varying(body.args_begin(), body.args_end());
   for (Operation &op : body)
@@ -131,15 +151,9 @@ void Tile::finish(const Index &row, ArrayRef<Index> columns, ValueRange sums) {
   for (auto [source, value] : problem.captures)
     evaluator.setScalar(source, value);
 
-  // All loads come before any store, since an output may be one of the `ins`.
   SmallVector<Value> arguments = sums;
-  for (const Operand &operand : part.ins) {
-    auto elements = llvm::map_to_vector(columns, [&](const Index &column) {
-      return loadElement(operand, locate(operand, row, column));
-    });
-    arguments.push_back(
-        fromBits(b, fromElements(b, elements), operand.getElementType()));
-  }
+  for (auto [operand, bits] : llvm::zip_equal(part.ins, ins))
+    arguments.push_back(fromBits(b, bits, operand.getElementType()));
   PieceValues piece;
   piece.piece.width = int64_t(columns.size());
   for (auto [source, value] : llvm::zip_equal(body.getArguments(), arguments))

@@ -29,9 +29,14 @@ public:
   /// The numbers that `bits` of a factor are, in the type of the sums.
   Value toSumType(const Operand &factor, Value bits);
 
-  /// Runs the epilogue on some columns of one row, and stores its results. Each
-  /// of `sums` has an element for each column. A column may be repeated.
-  void finish(const Index &row, ArrayRef<Index> columns, ValueRange sums);
+  /// The bits of the epilogue's other operands, at some columns of one row.
+  /// Zeros where `isLive` fails.
+  SmallVector<Value> loadIns(const Index &row, ArrayRef<Index> columns,
+                             const Condition &isLive = true);
+  /// Runs the epilogue on those columns, and stores its results. Each of `sums`
+  /// has an element for each column. A column may be repeated.
+  void finish(const Index &row, ArrayRef<Index> columns, ValueRange sums,
+              ValueRange ins);
 
   ImplicitLocOpBuilder &b;
   const Part &part;

@@ -28,8 +28,9 @@ class InductorPass:
 
     Args:
         earlier: a pass, or a list of them, to run first. Older Inductors take only one.
-        matmuls: also hands over the 16-bit matmuls of up to 16 rows, in graphs for inference.
-            By default it does so only if an `InductorPass` among `earlier` does.
+        matmuls: whether to hand over the 16-bit matmuls of up to 16 rows too, in graphs for
+            inference. By default it follows an `InductorPass` among `earlier`, or else hands over
+            those that are known to gain: on Hopper GPUs.
     """
 
     def __init__(self, earlier: Any = None, *, matmuls: bool | None = None) -> None:
@@ -38,11 +39,11 @@ class InductorPass:
         _private.register_pass(InductorPass)
         given = earlier if isinstance(earlier, list | tuple) else [earlier]
         self._earlier: list[Any] = []
-        self._matmuls: bool = bool(matmuls)
+        self._matmuls: bool | None = matmuls
         for each in given:
             if isinstance(each, InductorPass):
                 self._earlier += each._earlier
-                self._matmuls |= matmuls is None and each._matmuls
+                self._matmuls = each._matmuls if self._matmuls is None else self._matmuls
             elif each is not None:
                 self._earlier.append(each)
 
@@ -53,7 +54,7 @@ class InductorPass:
             _private.run_pass(each, graph, is_inference)
         if _private.is_generating_python():
             _private.call_directly(_region.op, _region.load)
-            outline_regions(graph, matmuls=self._matmuls and is_inference)
+            outline_regions(graph, matmuls=self._matmuls if is_inference else False)
 
     def uuid(self) -> Any:
         """What Inductor's caches know the pass by. None turns them off."""
@@ -67,7 +68,7 @@ def install(*, matmuls: bool | None = None) -> None:
     It serves what is compiled from now on, in all threads, after the pass that was there before.
 
     Args:
-        matmuls: as for `InductorPass`. By default it stays as an earlier call has set it, or off.
+        matmuls: as for `InductorPass`. By default it stays as an earlier call has set it.
     """
     _private.set_post_pass(InductorPass(_private.inductor_option(POST_PASS), matmuls=matmuls))
 

@@ -36,8 +36,16 @@ def _find_matrix(batch: Node) -> Node | None:
     return node
 
 
-def read(node: Node) -> Step | None:
-    if node.op != "call_function" or node.target not in _OPERANDS:
+def _is_known_to_gain(matrix: Node) -> bool:
+    """Our kernel has been timed against cuBLAS only on Hopper."""
+    device = fake(matrix).device
+    is_nvidia = device.type == "cuda" and not torch.version.hip
+    return is_nvidia and torch.cuda.get_device_capability(device)[0] == 9
+
+
+def read(node: Node, is_wanted: bool | None) -> Step | None:
+    """With None, only a product that is known to gain is wanted."""
+    if is_wanted is False or node.op != "call_function" or node.target not in _OPERANDS:
         return None
     operands = _aten.read_arguments(node, *_OPERANDS[node.target])
     if operands is None or not all(map(is_supported, [node, *operands])):
@@ -50,5 +58,7 @@ def read(node: Node) -> Step | None:
     if matrix is None or 1 in shape_of(matrix):
         return None
     if not is_known(math.prod(fake(rows).shape[:-1]) <= _MAX_ROWS):
+        return None
+    if is_wanted is None and not _is_known_to_gain(matrix):
         return None
     return Step("matmul", (rows, matrix, *addend))

@@ -31,12 +31,12 @@ def _cut_at_mutations(graph: Graph) -> Iterator[list[Node]]:
 class _Module:
     """A run of nodes as IR: a call for each one that is a step, and an unknown op for any other."""
 
-    def __init__(self, nodes: Sequence[Node], matmuls: bool) -> None:
+    def __init__(self, nodes: Sequence[Node], matmuls: bool | None) -> None:
         self.steps: dict[Node, Step] = {}
         self._functions: dict[str, str] = {}
         self._callees: dict[Node, str] = {}
         for node in nodes:
-            step = _aten.read(node) or (_products.read(node) if matmuls else None)
+            step = _aten.read(node) or _products.read(node, matmuls)
             if step and (text := write_function(node, step)):
                 self.steps[node] = step
                 self._callees[node] = self._functions.setdefault(text, f"@f{len(self._functions)}")
@@ -134,17 +134,22 @@ def _can_run(arguments: Sequence[Node], results: Sequence[Node]) -> bool:
     return not any(map(_is_restrided, results)) and has_kernels(device)
 
 
-def _outline_run(graph: Graph, nodes: list[Node], matmuls: bool) -> None:
+def _has_matmul(steps: dict[Node, Step]) -> bool:
+    return any(step.op == "matmul" for step in steps.values())
+
+
+def _outline_run(graph: Graph, nodes: list[Node], matmuls: bool | None) -> None:
     module = _Module(nodes, matmuls)
     replaced: dict[Node, Node] = {}
-    for group in find_groups(module.write(), matmuls=matmuls) if module.steps else []:
+    if not module.steps:
+        return
+    for group in find_groups(module.write(), matmuls=_has_matmul(module.steps)):
         steps = {module.ops[op]: module.steps[module.ops[op]] for op in group.ops}
         arguments = [module.node_at(value) for value in group.arguments]
         results = [module.node_at(value) for value in group.results]
         if not is_worthwhile(steps, arguments, results) or not _can_run(arguments, results):
             continue
-        has_matmul = any(step.op == "matmul" for step in steps.values())
-        if program := _region.describe(group.ir, arguments, results, matmuls=has_matmul):
+        if program := _region.describe(group.ir, arguments, results, matmuls=_has_matmul(steps)):
             current = [replaced.get(argument, argument) for argument in arguments]
             replaced.update(zip(results, _insert(graph, program, current, results), strict=False))
     if not replaced:
@@ -154,11 +159,11 @@ def _outline_run(graph: Graph, nodes: list[Node], matmuls: bool) -> None:
             graph.erase_node(node)
 
 
-def outline_regions(graph: Graph, *, matmuls: bool = False) -> None:
+def outline_regions(graph: Graph, *, matmuls: bool | None = False) -> None:
     """Replaces the norms and gates of an ATen graph by `mlir_fuse.region` calls.
 
     Args:
-        matmuls: its products of few rows too.
+        matmuls: its products of few rows too, or with None those that are known to gain.
     """
     for nodes in _cut_at_mutations(graph):
         _outline_run(graph, nodes, matmuls)
