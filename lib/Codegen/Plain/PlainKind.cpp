@@ -106,6 +106,13 @@ LogicalResult PlainKind::emit(Operation *untyped,
   if (failed(kernel))
     return failure();
 
+  if (context.dependentLaunch && chip.hasDependentLaunch) {
+    auto start = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(),
+                                                    &kernel->function->front());
+    context.target.awaitPreviousKernel(start);
+    kernel->function.get()->setAttr(kDependentLaunchAttrName,
+                                    start.getUnitAttr());
+  }
   gpu::GPUFuncOp shared = share(std::move(kernel->function));
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value one = arith::ConstantIndexOp::create(b, 1);
