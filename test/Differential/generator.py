@@ -176,6 +176,22 @@ class Generator:
         inputs = [ops.whole(x), (other, loops), ops.whole(decider)]
         return ops.pointwise(inputs, x.element, lambda _: body).knowing(max(x.scale, other.scale))
 
+    def select_rows(self, x):
+        """By whether any element along some axes is an outlier, or whether all are not."""
+        decider = x if x.exact else self.argument(x.shape, x.element)
+        axes = sorted(self.rng.sample(range(x.rank), self.rng.choice([1, 1, x.rank // 2 + 1])))
+        op, predicate, start = self.rng.choice([("ori", "ogt", "0"), ("andi", "ule", "1")])
+        body = [
+            f"%limit = arith.constant {self.rng.choice([0.5, 0.96875, 2.0])} : {x.element}",
+            f"%y = arith.cmpf {predicate}, %x0, %limit : {x.element}",
+        ]
+        truths = ops.pointwise([ops.whole(decider)], "i1", lambda _: body)
+        other = self.sibling(x)
+        chosen = ops.reduce(self.rng, "arith." + op, truths, axes, start)
+        select = [f"%y = arith.select %x2, %x0, %x1 : {x.element}"]
+        y = ops.pointwise([ops.whole(x), ops.whole(other), chosen], x.element, lambda _: select)
+        return y.knowing(max(x.scale, other.scale))
+
     def cast(self, x):
         return ops.cast(x, self.rng.choice(ELEMENTS))
 
@@ -279,7 +295,7 @@ class Generator:
         any_rank = {self.unary: 5, self.binary: 10, self.scalar: 3, self.accumulate: 1}
         any_rank |= {self.select: 2, self.cast: 4, self.quantize: 1, self.call: 2}
         with_axes = {self.reduce: 6, self.broadcast: 1, self.transpose: 3, self.reshape: 4}
-        with_axes |= {self.window: 4, self.join: 2, self.unfusable: 2}
+        with_axes |= {self.window: 4, self.join: 2, self.unfusable: 2, self.select_rows: 2}
         others = views.STEPS | structures.STEPS | control.STEPS | partial.STEPS
         boost = 25 if self.favours_neighbours else 1
         others |= {step: weight * boost for step, weight in neighbours.STEPS.items()}

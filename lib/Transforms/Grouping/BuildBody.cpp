@@ -166,6 +166,14 @@ Value BodyBuilder::reduce(const Element &element, Location loc) {
           TensorReduceOp::create(builder, loc, vertex.reduction, term));
     return unique(RowReduceOp::create(builder, loc, vertex.reduction, term));
   };
+  // Truth values are reduced as 0 and 1. An empty row gives an infinity.
+  auto createForTruths = [&](Value term) {
+    Value number = create(unique(
+        arith::UIToFPOp::create(builder, loc, builder.getF32Type(), term)));
+    return unique(
+        arith::CmpFOp::create(builder, loc, arith::CmpFPredicate::OGT, number,
+                              getConstant(builder.getF32FloatAttr(0), loc)));
+  };
   Type type = initial.getType();
   bool startsAtZero = matchPattern(initial, m_AnyZeroFloat());
   if (vertex.reduction != ReductionKind::Add ||
@@ -174,7 +182,8 @@ Value BodyBuilder::reduce(const Element &element, Location loc) {
     Value term = terms.front();
     for (Value other : llvm::drop_begin(terms))
       term = apply(vertex.combiner, {term, other});
-    return apply(vertex.combiner, {create(term), initial});
+    Value reduced = type.isInteger(1) ? createForTruths(term) : create(term);
+    return apply(vertex.combiner, {reduced, initial});
   }
 
   // The parts and the initial value are terms of the sum, which is rounded only

@@ -56,10 +56,14 @@ static Formula rename(Formula formula, const Renaming &renaming) {
   return formula;
 }
 
+/// Of truth values, "any" is a maximum and "all" a minimum.
 static std::optional<ReductionKind> getReductionKind(Operation *combiner) {
-  if (!combiner || !isa<FloatType>(combiner->getResult(0).getType()))
+  Type type = combiner ? combiner->getResult(0).getType() : Type();
+  if (!type || !(isa<FloatType>(type) || type.isInteger(1)))
     return std::nullopt;
   return TypeSwitch<Operation *, std::optional<ReductionKind>>(combiner)
+      .Case([](arith::OrIOp) { return ReductionKind::Maximum; })
+      .Case([](arith::AndIOp) { return ReductionKind::Minimum; })
       .Case([](arith::AddFOp) { return ReductionKind::Add; })
       .Case([](arith::MaximumFOp) { return ReductionKind::Maximum; })
       .Case([](arith::MinimumFOp) { return ReductionKind::Minimum; })
@@ -136,7 +140,8 @@ static Lifted liftReduction(const LiftedBody &body, OpResult result,
   std::optional<ReductionKind> kind = getReductionKind(last.prototype);
   if (!kind || !llvm::is_contained(last.operands, initial))
     return decline("only a sum, a maximum or a minimum of floats can be "
-                   "reduced, in the type of its result");
+                   "reduced, in the type of its result, or an 'and' or an 'or' "
+                   "of truth values");
   unsigned termStep = last.operands[last.operands[0] == initial ? 1 : 0];
   if (dependsOnAccumulator(body, termStep))
     return decline("what is reduced depends on the running value");

@@ -123,6 +123,25 @@ func.func @int8_with_a_scale_for_each_row(%x: !x) -> (tensor<4x48xi8>, !rows) {
   return %y, %scale : tensor<4x48xi8>, !rows
 }
 
+// As in PyTorch's attention, which asks whether all of a row is masked.
+// CHECK-LABEL: @all_of_a_row
+//       CHECK: fuse.rowwise
+//       CHECK: arith.uitofp
+//       CHECK: fuse.row_reduce minimum
+//       CHECK: arith.select
+//   CHECK-NOT: fuse.rowwise
+func.func @all_of_a_row(%x: !x, %y: !x) -> !x {
+  %true = arith.constant dense<true> : tensor<4xi1>
+  %e = tensor.empty() : tensor<4x48xi1>
+  %limit = arith.constant dense<0.96> : !x
+  %below = arith.cmpf olt, %x, %limit : !x
+  %all = linalg.reduce { arith.andi } ins(%below : tensor<4x48xi1>) outs(%true : tensor<4xi1>)
+      dimensions = [1]
+  %spread = linalg.broadcast ins(%all : tensor<4xi1>) outs(%e : tensor<4x48xi1>) dimensions = [1]
+  %z = arith.select %spread, %x, %y : tensor<4x48xi1>, !x
+  return %z : !x
+}
+
 // CHECK-LABEL: @column_sum_beside_a_row_reduction
 //       CHECK: :2 = fuse.rowwise {{.*}} ins(%arg0, %arg1 :
 //       CHECK: fuse.rms_norm
