@@ -12,6 +12,8 @@ using namespace mlir::fuse;
   llvm_unreachable("the kernel uses a primitive that its target does not have");
 }
 
+void Target::startNextKernel(ImplicitLocOpBuilder &) const {}
+
 void Target::awaitPreviousKernel(ImplicitLocOpBuilder &) const {
   reportMissingCapability();
 }

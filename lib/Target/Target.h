@@ -81,8 +81,11 @@ public:
   /// Waits for the block, and orders its accesses to shared memory.
   virtual void barrier(ImplicitLocOpBuilder &b) const = 0;
 
-  /// Lets the next kernel start, then waits for the previous one's writes.
-  /// Needs `hasDependentLaunch`.
+  /// Lets the next kernel start, once all blocks have called this or ended.
+  /// Without `hasDependentLaunch`, nothing.
+  virtual void startNextKernel(ImplicitLocOpBuilder &b) const;
+
+  /// Waits for the previous kernel's writes. Needs `hasDependentLaunch`.
   virtual void awaitPreviousKernel(ImplicitLocOpBuilder &b) const;
 
   /// Asks that the line at a global `llvm.ptr` be brought into the last cache.

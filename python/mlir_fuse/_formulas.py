@@ -35,12 +35,16 @@ def _scale(weight: Value, offset: float, casting: str) -> Value:
     return offset + weight if offset else weight
 
 
+def _inverse_root(wide: Value, eps: float) -> Value:
+    return apply("math.rsqrt", wide.builder.row_mean(wide * wide) + eps)
+
+
 def rms_norm(
     x: Value, weight: Value | None, eps: float, offset: float, casting: str
 ) -> tuple[Value, Value]:
     """The normalized rows, and their inverse roots."""
     wide = x.widened()
-    inverse_root = apply("math.rsqrt", x.builder.row_mean(wide * wide) + eps)
+    inverse_root = _inverse_root(wide, eps)
     y = wide * inverse_root
     if weight is None:
         return y.to(x.dtype), inverse_root
@@ -52,19 +56,25 @@ def rms_norm_backward(
     dy: Value,
     x: Value,
     weight: Value | None,
-    inverse_root: Value,
+    root_or_eps: Value | float,
     offset: float,
     casting: str,
     with_dw: bool,
 ) -> list[Value]:
-    """The gradient of x and, if asked, of the weight."""
-    normalized = x.widened() * inverse_root
+    """The gradient of x and, if asked, of the weight. Given epsilon, it finds the inverse root."""
+    wide, has_root = x.widened(), isinstance(root_or_eps, Value)
+    inverse_root = (
+        root_or_eps if isinstance(root_or_eps, Value) else _inverse_root(wide, root_or_eps)
+    )
+    normalized = wide * inverse_root
     inner, result = norm_types(x.dtype, (weight or x).dtype, casting)
     dy = scaled = dy.to(promote(inner, result))
     if weight is not None:
         scaled = (dy * _scale(weight, offset, casting)).to(inner)
     scaled = scaled.widened()
-    dx = (scaled - normalized * x.builder.row_mean(scaled * normalized)) * inverse_root
+    # One sweep takes both sums, if this one does not wait for the root.
+    mean = x.builder.row_mean(scaled * (normalized if has_root else wide))
+    dx = (scaled - normalized * (mean if has_root else mean * inverse_root)) * inverse_root
     if weight is None or not with_dw:
         return [dx.to(x.dtype)]
     factor = normalized.to(inner)

@@ -16,14 +16,16 @@
 // The residual is on its way before the weights are.
 // PTX: ld.global.b16
 // PTX: mma.sync
+// The last function's kernel is a long one, and so starts the next late.
+// PTX: griddepcontrol.launch_dependents
 
-// With a block for each multiprocessor, it is large and a lane loads twice as much.
-// CHECK: gpu.binary @sm_90.matmul_0{{.*}}schedule = "rows:1,tiles:1,depth:8,subgroups:16,matrix:1"
+// A block with a multiprocessor to itself is large, and here needs one iteration.
+// CHECK: gpu.binary @sm_90.matmul_0{{.*}}schedule = "rows:1,tiles:1,depth:8,subgroups:12,matrix:1"
 !y = tensor<1x1024xbf16>
-func.func @f(%x: tensor<1x8192xbf16>, %w: tensor<1024x8192xbf16>, %residual: !y) -> !y {
+func.func @f(%x: tensor<1x3072xbf16>, %w: tensor<1024x3072xbf16>, %residual: !y) -> !y {
   %y = linalg.matmul indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
       affine_map<(m, n, k) -> (n, k)>, affine_map<(m, n, k) -> (m, n)>]
-      ins(%x, %w : tensor<1x8192xbf16>, tensor<1024x8192xbf16>) outs(%residual : !y) -> !y
+      ins(%x, %w : tensor<1x3072xbf16>, tensor<1024x3072xbf16>) outs(%residual : !y) -> !y
   return %y : !y
 }
 

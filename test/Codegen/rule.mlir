@@ -17,15 +17,16 @@ func.func @narrow_rows_share_a_block(%x: tensor<100000x128xbf16>) -> tensor<1000
 
 // -----
 
-// CHECK-LABEL: func @a_thread_that_divides_takes_more
+// CHECK-LABEL: func @a_busy_thread_takes_more
 // CHECK: fuse.schedule = "vector:8,per_thread:4,threads:128,align:aligned
 #element = affine_map<(r, c) -> (r, c)>
-func.func @a_thread_that_divides_takes_more(%x: tensor<4096x4096xbf16>) -> tensor<4096x4096xbf16> {
+func.func @a_busy_thread_takes_more(%x: tensor<4096x4096xbf16>) -> tensor<4096x4096xbf16> {
   %0 = fuse.rowwise row_rank = 1 maps = [#element, #element]
       ins(%x : tensor<4096x4096xbf16>) outs(%x : tensor<4096x4096xbf16>) {
   ^bb0(%a: bf16):
     %largest = fuse.row_reduce maximum %a : bf16
-    %scaled = arith.divf %a, %largest : bf16
+    %power = math.exp %a : bf16
+    %scaled = arith.divf %power, %largest : bf16
     fuse.yield %scaled : bf16
   } -> tensor<4096x4096xbf16>
   return %0 : tensor<4096x4096xbf16>

@@ -363,8 +363,8 @@ def test_a_patched_layer_saves_less_for_its_backward():
     x = torch.randn(1000, 64, dtype=bfloat16, requires_grad=True)
     before = count_saved_bytes()
     fused.patch(layer)
-    # No wide copy of x, no normalized x, and no activation.
-    assert before - count_saved_bytes() == 1000 * 2 * (64 + 64 + 96)
+    # No wide copy of x, no normalized x, no activation, and no inverse root.
+    assert before - count_saved_bytes() == 1000 * (2 * (64 + 64 + 96) + 4)
 
 
 def test_a_compiler_sees_the_original(compiler, calls):

@@ -9,7 +9,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 import transformers
-from mlir_fuse.torch import _backend
+from mlir_fuse.torch import _backend, _products
 from mlir_fuse.torch._rewrite import outline_regions
 from support import (
     assert_as_near,
@@ -35,9 +35,9 @@ def draw(*shapes, dtype=torch.bfloat16, device="cpu"):
     return [(torch.randn(shape) / 2).to(device, dtype) for shape in shapes]
 
 
-def outline(function, *inputs):
+def outline(function, *inputs, matmuls=True):
     module = make_fx(function, select_decomp_table(), tracing_mode="fake")(*inputs)
-    outline_regions(module.graph, matmuls=True)
+    outline_regions(module.graph, matmuls=matmuls)
     module.graph.lint()
     module.recompile()
     return module
@@ -153,6 +153,23 @@ def test_by_default_only_hopper_has_the_option_on(device):
     assert count_regions_of_a_linear(device, backend="mlir_fuse", options=OFF) == 0
     with pytest.raises(TypeError, match="matmuls must be True, False or None, not 'yes'"):
         fused.install(matmuls="yes")
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes", "left"),
+    [
+        (F.linear, [(2, 64), (32, 64)], 0),
+        (F.linear, [(2, 8192), (512, 8192)], 0),
+        (F.linear, [(2, 8192), (16, 8192)], 1),
+        (F.linear, [(2, 60), (32, 60)], 1),
+        (torch.mm, [(2, 64), (64, 32)], 1),
+        (lambda x, w: F.linear(x.T, w), [(64, 2), (32, 64)], 1),
+    ],
+    ids=["linear", "long", "long and narrow", "odd", "weights across", "rows across"],
+)
+def test_by_default_takes_only_what_beats_cublas(monkeypatch, function, shapes, left):
+    monkeypatch.setattr(_products, "_is_hopper", lambda device: True)
+    assert count_products_left(outline(function, *draw(*shapes), matmuls=None).graph) == left
 
 
 def test_install_takes_the_option(monkeypatch):

@@ -41,6 +41,8 @@ static void expandPrimitive(Operation *op, const Target &target) {
         target.shuffleXor(b, x[0], static_cast<int32_t>(number())));
   else if (name == "barrier")
     target.barrier(b);
+  else if (name == "start_next")
+    target.startNextKernel(b);
   else if (name == "await_previous")
     target.awaitPreviousKernel(b);
   else if (name == "prefetch")

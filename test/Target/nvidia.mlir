@@ -81,6 +81,7 @@ gpu.module @module {
     %yAt = llvm.getelementptr %yStart[%i] : (!llvm.ptr<1>, i64) -> !llvm.ptr<1>, vector<4xi32>
     %zAt = llvm.getelementptr %zStart[%i] : (!llvm.ptr<1>, i64) -> !llvm.ptr<1>, vector<2xi32>
     "test.prefetch"(%xAt) : (!llvm.ptr<1>) -> ()
+    "test.start_next"() : () -> ()
     "test.await_previous"() : () -> ()
 
     %words = llvm.load %xAt {alignment = 16} : !llvm.ptr<1> -> vector<4xi32>

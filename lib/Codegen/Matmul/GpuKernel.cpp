@@ -22,6 +22,10 @@ using namespace mlir::fuse;
 using namespace mlir::fuse::matmul;
 
 constexpr int64_t kCacheLineBytes = 128;
+/// A block of so many iterations lets the next kernel start only after them,
+/// which saves an 8B model's MLP 0.7% on an H200. A shorter one does so at
+/// once, which saves a 0.6B model's gate 10%.
+constexpr int64_t kManyIterations = 4;
 
 namespace {
 
@@ -43,6 +47,10 @@ class BlockEmitter {
 public:
   BlockEmitter(Tile &tile, const Index &thread);
 
+  bool isLong() const {
+    std::optional<int64_t> terms = tile.terms.getConstant();
+    return !terms || *terms >= kManyIterations * schedule.subgroups * runLength;
+  }
   void prefetch();
   SmallVector<Value> multiply();
   Element loadElement(const Index &position);
@@ -281,11 +289,17 @@ void matmul::emitOnGpu(Tile &tile, Value partials, bool awaits) {
   Index thread(b, gpu::ThreadIdOp::create(b, gpu::Dimension::x).getResult(),
                tile.schedule.getBlockSize() - 1);
   BlockEmitter emitter(tile, thread);
+  bool isLong = emitter.isLong();
   if (awaits) {
     emitter.prefetch();
+    if (!isLong)
+      tile.target.startNextKernel(b);
     tile.target.awaitPreviousKernel(b);
   }
   // Its operands arrive while the block multiplies.
   Element first = emitter.loadElement(thread);
-  emitter.finish(emitter.multiply(), partials, first);
+  SmallVector<Value> sums = emitter.multiply();
+  if (awaits && isLong)
+    tile.target.startNextKernel(b);
+  emitter.finish(sums, partials, first);
 }

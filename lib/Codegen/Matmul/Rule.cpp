@@ -19,17 +19,16 @@ using namespace mlir::fuse::matmul;
 
 /// The terms of each tile that a lane has in flight, and the most loads.
 constexpr int64_t kTermsInFlight = 32, kMaxDepth = 4;
-/// A block's threads. A multiprocessor holds two large blocks only if a lane
-/// has one tile and few rows.
+/// A block's threads.
 constexpr int64_t kSmallBlock = 256, kLargeBlock = 512;
-/// From so many blocks for each multiprocessor, small ones end more evenly.
-constexpr int64_t kBlocksThatFill = 4;
+/// How many small blocks of 16 rows fit on a multiprocessor, by their tiles.
+constexpr double kResidentWithOneTile = 3, kResidentWithTwoTiles = 2;
+/// A last wave of blocks takes at least this share of a whole one's time.
+constexpr double kShortestWave = 0.6;
 /// The tiles that a lane's registers hold, of all weights together.
 constexpr int64_t kMaxTiles = 4;
 /// The rows of a matrix instruction, of half of one, and without one.
 constexpr int64_t kMatrixRows = 16, kHalfMatrixRows = 8, kPlainRows = 4;
-/// Up to so many rows, a block's loads of the input cost it little.
-constexpr int64_t kFewRows = 4;
 
 static int64_t limit(int64_t most, int64_t size) {
   return ShapedType::isDynamic(size) ? most
@@ -50,24 +49,57 @@ static Schedule chooseUnit(const Outline &outline, const Capabilities &chip) {
   return schedule;
 }
 
-/// With `columns` in a block. Unknown sizes are taken to be large.
+static int64_t getUsualDepth(const Schedule &schedule) {
+  return std::min(kTermsInFlight / schedule.getVectorWidth(), kMaxDepth);
+}
+
+/// With `columns` in a block. An unknown size is taken to give whole waves.
 static double getBlocksPerMultiprocessor(const Schedule &schedule,
                                          int64_t columns) {
   int64_t all = schedule.outline->columns;
   return ShapedType::isDynamic(all)
-             ? INFINITY
+             ? 2 * kResidentWithOneTile * kResidentWithTwoTiles
              : double(llvm::divideCeilSigned(all, columns)) /
                    double(schedule.chip->multiprocessors);
 }
 
+/// The time that a part of the chip stands idle in the last of `waves`, over
+/// the time that it works.
+static double getIdleShare(double waves) {
+  double last = waves - std::floor(waves);
+  return last > 0 ? std::max(kShortestWave - last, 0.0) / waves : 0;
+}
+
+/// Whether the subgroups of a large block, loading twice as much at once as
+/// usual, need one iteration for a sum, and would otherwise need two.
+static bool fitsOneDeepRun(const Schedule &schedule) {
+  int64_t terms = kLargeBlock / schedule.chip->subgroupSize *
+                  schedule.getLanesPerColumn() * schedule.getVectorWidth() *
+                  getUsualDepth(schedule);
+  return schedule.outline->terms > terms &&
+         schedule.outline->terms <= 2 * terms;
+}
+
 /// Two tiles share the loads of the input, which at 16 rows are twice those of
-/// one tile's weights. They also halve the grid, which must then still give
-/// most multiprocessors as many blocks as any has.
+/// one tile's weights. They also halve the grid.
 static bool gainsByTwoTiles(const Schedule &schedule) {
+  if (schedule.rows <= kHalfMatrixRows)
+    return false;
   double blocks =
-      getBlocksPerMultiprocessor(schedule, 2 * schedule.getColumnsPerTile());
-  return schedule.rows > kFewRows &&
-         (blocks > 1.5 || (blocks >= 0.75 && blocks <= 1));
+      getBlocksPerMultiprocessor(schedule, schedule.getColumnsPerTile());
+  if (blocks <= 2)
+    return blocks > 1 || !fitsOneDeepRun(schedule);
+  return getIdleShare(blocks / 2 / kResidentWithTwoTiles) <=
+         getIdleShare(blocks / kResidentWithOneTile);
+}
+
+/// Across columns, the tiles are what a lane loads together. Narrow weights
+/// take fewer, or too few multiprocessors would have a block.
+static int64_t chooseTilesAcross(const Schedule &schedule) {
+  double blocks = getBlocksPerMultiprocessor(
+      schedule, kMaxTiles * schedule.getColumnsPerTile());
+  return schedule.outline->weights == 1 && 3 * blocks < 1 ? kMaxTiles / 2
+                                                          : kMaxTiles;
 }
 
 static int64_t chooseTiles(const Schedule &schedule, int64_t mostRows) {
@@ -77,10 +109,10 @@ static int64_t chooseTiles(const Schedule &schedule, int64_t mostRows) {
     all = std::min<int64_t>(mostRows * mostRows / schedule.rows, 8);
     all = schedule.isStrided ? std::min<int64_t>(all, 2) : all;
   } else if (!schedule.isStrided) {
-    // Across columns, the tiles are what a lane loads together.
-    all = schedule.isAcross || outline.rows > mostRows ? kMaxTiles
-          : gainsByTwoTiles(schedule)                  ? 2
-                                                       : 1;
+    all = outline.rows > mostRows     ? kMaxTiles
+          : schedule.isAcross         ? chooseTilesAcross(schedule)
+          : gainsByTwoTiles(schedule) ? 2
+                                      : 1;
   }
   int64_t fitting = ShapedType::isDynamic(outline.columns)
                         ? outline.columns
@@ -89,32 +121,32 @@ static int64_t chooseTiles(const Schedule &schedule, int64_t mostRows) {
       limit(std::max<int64_t>(all / outline.weights, 1), fitting)));
 }
 
-/// All blocks should run at once, with as many loads in flight as they can.
+/// A block is large if it has a multiprocessor to itself, or if a lane needs so
+/// few registers that two fit on one.
 static void chooseOrder(Schedule &schedule, bool batchInvariant) {
   const Outline &outline = *schedule.outline;
-  double blocks =
-      batchInvariant
-          ? INFINITY
-          : getBlocksPerMultiprocessor(schedule, schedule.getColumnsPerBlock());
-  bool isAlone = blocks <= 1;
-  bool hasOneTile = schedule.tiles * outline.weights == 1;
-  bool isLarge = isAlone || (hasOneTile && schedule.rows <= kFewRows &&
-                             blocks <= kBlocksThatFill);
+  int64_t depth = getUsualDepth(schedule), threads = kSmallBlock;
+  if (!batchInvariant) {
+    int64_t tiles = schedule.tiles * outline.weights;
+    bool isAlone = getBlocksPerMultiprocessor(
+                       schedule, schedule.getColumnsPerBlock()) <= 1;
+    if (isAlone || (tiles == 1 && schedule.rows <= kHalfMatrixRows))
+      threads = kLargeBlock;
+    if (isAlone && tiles == 1 && fitsOneDeepRun(schedule))
+      depth *= 2;
+    if (isAlone && tiles == kMaxTiles)
+      depth = std::max<int64_t>(depth / 2, 1);
+  }
 
   auto countRuns = [&](int64_t length) {
     return ShapedType::isDynamic(outline.terms)
                ? outline.terms
                : llvm::divideCeilSigned(outline.terms, length);
   };
-  int64_t width = schedule.getVectorWidth();
-  int64_t step = width * schedule.getLanesPerColumn();
-  int64_t subgroups =
-      (isLarge ? kLargeBlock : kSmallBlock) / schedule.chip->subgroupSize;
-  int64_t depth = std::min(kTermsInFlight / width, kMaxDepth);
-  if (isAlone && hasOneTile && countRuns(step * depth) > subgroups)
-    depth *= 2;
+  int64_t step = schedule.getVectorWidth() * schedule.getLanesPerColumn();
   schedule.depth = limit(depth, countRuns(step));
-  schedule.subgroups = limit(subgroups, countRuns(step * schedule.depth));
+  schedule.subgroups = limit(threads / schedule.chip->subgroupSize,
+                             countRuns(step * schedule.depth));
 }
 
 /// Shrinks `schedule` until its partial sums fit in shared memory. With one

@@ -109,6 +109,7 @@ LogicalResult PlainKind::emit(Operation *untyped,
   if (context.dependentLaunch && chip.hasDependentLaunch) {
     auto start = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(),
                                                     &kernel->function->front());
+    context.target.startNextKernel(start);
     context.target.awaitPreviousKernel(start);
     kernel->function.get()->setAttr(kDependentLaunchAttrName,
                                     start.getUnitAttr());

@@ -326,6 +326,7 @@ void KernelEmitter::emit(bool dependentLaunch) {
       firstRow.isLive = (frame.group == 0) & (frame.rowInBlock == 0);
       prefetch(body.sharedInputs, firstRow, pieces);
     }
+    frame.target.startNextKernel(b);
     frame.target.awaitPreviousKernel(b);
   }
   if (schedule.isPersistent())

@@ -47,7 +47,9 @@ constexpr int64_t kMidSizeBytes = 24;
 constexpr int64_t kMinElementBytes = 6, kMaxElementBytes = 48;
 /// The block of short rows that all run at once.
 constexpr int64_t kOneWaveBlockSize = 64;
-/// The block of many rows whose arithmetic takes as long as their loads.
+/// A kernel that moves at most so many bytes for each expensive op is busy: its
+/// arithmetic takes about as long as its loads. Its many rows get such a block.
+constexpr int64_t kBytesPerExpensiveOp = 2;
 constexpr int64_t kBusyBlockSize = 128;
 
 /// What a thread's registers can spare, in bytes: for a row that it keeps, for
@@ -90,19 +92,21 @@ constexpr int64_t kReducedLengths[] = {32,   128,   512,   1024,  2048,  4096,
                                        8192, 16384, 32768, 65536, 131072};
 constexpr int64_t kShortElementwiseRow = 128;
 
-static bool hasExpensiveElements(RowwiseOp op) {
+/// The divisions, functions such as `exp` and reductions of blocks that each
+/// element goes through.
+static int64_t countExpensiveOps(RowwiseOp op) {
   VariationAnalysis variation(op);
-  return llvm::any_of(*op.getBody(), [&](Operation &nested) {
-    return takesManyInstructions(&nested) &&
-           covers(variation.get(nested.getResult(0)), Variation::AlongBlock);
+  return llvm::count_if(*op.getBody(), [&](Operation &nested) {
+    return isa<BlockReduceOp>(nested) ||
+           (takesManyInstructions(&nested) &&
+            covers(variation.get(nested.getResult(0)), Variation::AlongBlock));
   });
 }
 
 Rule::Rule(const Problem &problem, const Capabilities &chip,
            bool batchInvariant)
     : problem(problem), chip(chip),
-      batchInvariant(batchInvariant && problem.reducesRows),
-      isBusy(hasExpensiveElements(problem.op)) {
+      batchInvariant(batchInvariant && problem.reducesRows) {
   if (problem.reductionBytes > kMaxClusterReductionBytes)
     this->chip.maxClusterSize = 1;
   int64_t narrowest = sizeof(double);
@@ -119,6 +123,8 @@ Rule::Rule(const Problem &problem, const Capabilities &chip,
      : isWeight      ? weightBytes
                      : inputBytes) += bytes;
   }
+  isBusy = kBytesPerExpensiveOp * countExpensiveOps(problem.op) >=
+           std::max<int64_t>(inputBytes + outputBytes, 1);
   // One full access of the narrowest operand, and at most two of the widest.
   if (problem.sizes.back() != 1)
     fullWidth = std::min({chip.vectorBytes / narrowest,

@@ -91,10 +91,9 @@ private:
   const Problem &problem;
   Capabilities chip;
   bool batchInvariant;
-  /// Each element is divided or goes through a function such as `exp`. A thread
-  /// should then take more of them, for what it spends on addresses and
-  /// reductions.
-  bool isBusy;
+  /// Arithmetic takes about as long as memory. A thread should then take more
+  /// elements, for what it spends on addresses and reductions.
+  bool isBusy = false;
   /// Bytes for each column: of a row's own inputs, of outputs and of weights.
   int64_t inputBytes = 0;
   int64_t outputBytes = 0;

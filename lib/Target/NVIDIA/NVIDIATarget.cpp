@@ -115,9 +115,13 @@ public:
     gpu::BarrierOp::create(b);
   }
 
+  void startNextKernel(ImplicitLocOpBuilder &b) const override {
+    if (chip.capabilities.hasDependentLaunch)
+      NVVM::GriddepcontrolOp::create(
+          b, NVVM::GridDepActionKind::launch_dependents);
+  }
+
   void awaitPreviousKernel(ImplicitLocOpBuilder &b) const override {
-    NVVM::GriddepcontrolOp::create(b,
-                                   NVVM::GridDepActionKind::launch_dependents);
     NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
   }
 

@@ -12,6 +12,7 @@ from mlir_fuse import _formulas
 from mlir_fuse._linalg import Builder, Value
 from mlir_fuse.torch._call import Argument, Call, Result, check_tensor
 from mlir_fuse.torch._operator import Operator, needs_gradient, write_out
+from mlir_fuse.torch._private import are_transforms_active
 from mlir_fuse.torch._wrapped import apply_unwrapped
 
 Approximation = Literal["none", "tanh"]
@@ -88,7 +89,14 @@ def _differentiate(ctx: Any, dy: Tensor | None) -> tuple[Any, ...]:
     return d_gate, d_up[0] if d_up else None, None
 
 
+def _run_and_save(ctx: Any, *arguments: Any) -> Sequence[Tensor] | None:
+    if results := forward.try_run(*arguments):
+        _save(ctx, arguments, results)
+    return results
+
+
 forward.set_gradient(_save, _differentiate)
+_apply_directly = forward.make_direct(_run_and_save, _differentiate)
 backward.forbid_gradient()
 
 
@@ -97,7 +105,7 @@ def gated_mul(
 ) -> Tensor:
     if not is_dynamo_compiling():
         if out is None and needs_gradient(gate, up):
-            direct = forward.try_apply(gate, up, activation)
+            direct = None if are_transforms_active() else _apply_directly(gate, up, activation)
         else:
             direct = forward.try_run(gate, up, activation, out)
         if direct is not None:

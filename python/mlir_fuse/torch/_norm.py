@@ -13,6 +13,7 @@ from mlir_fuse import _formulas
 from mlir_fuse._linalg import Builder, Value
 from mlir_fuse.torch._call import Argument, Call, Frame, Result, check_tensor
 from mlir_fuse.torch._operator import Operator, needs_gradient, write_out
+from mlir_fuse.torch._private import are_transforms_active, save_tensors
 from mlir_fuse.torch._types import DEFAULT_EPS, FLOAT_TYPES, TORCH_TYPES
 from mlir_fuse.torch._wrapped import apply_unwrapped
 
@@ -106,20 +107,25 @@ def _describe_forward(
 def _describe_backward(
     dy: Tensor,
     x: Tensor,
-    inverse_root: Tensor,
+    inverse_root: Tensor | float,
     weight: Tensor | None,
     d_sum: Tensor | None,
     offset: float,
     casting: str,
     with_dw: bool,
 ) -> Call:
-    """`x` is what was normalized, so the sum where there was a residual."""
+    """`x` is what was normalized, so the sum where there was a residual.
+
+    A direct call may give epsilon in place of the inverse root.
+    """
     check_tensor("x", x)
     check_tensor("dy", dy, x)
-    check_tensor("inverse_root", inverse_root, x, (*x.shape[:-1], 1))
     _check_weight(x, weight, offset, casting)
     element, row, column = _frames(x)
-    arguments = [Argument(0, element), Argument(1, element), Argument(2, row)]
+    arguments = [Argument(0, element), Argument(1, element)]
+    if not isinstance(inverse_root, float):
+        check_tensor("inverse_root", inverse_root, x, (*x.shape[:-1], 1))
+        arguments.append(Argument(2, row))
     results = [Result(x.dtype, element)]
     if weight is not None:
         arguments.append(Argument(3, column, is_shared=True))
@@ -130,9 +136,11 @@ def _describe_backward(
         arguments.append(Argument(4, element))
 
     def formula(builder: Builder, values: list[Value]) -> list[Value]:
-        scale = None if weight is None else values[3]
+        rest = iter(values[2:])
+        root = inverse_root if isinstance(inverse_root, float) else next(rest)
+        scale = None if weight is None else next(rest)
         dx, *dw = _formulas.rms_norm_backward(
-            values[0], values[1], scale, values[2], offset, casting, with_dw
+            values[0], values[1], scale, root, offset, casting, with_dw
         )
         return [dx if d_sum is None else dx + values[-1], *dw]
 
@@ -173,7 +181,40 @@ def _differentiate(ctx: Any, dy: Tensor | None, *others: Tensor | None) -> tuple
     return dx, dx if ctx.has_residual else None, dw[0] if dw else None, None, None, None
 
 
+def _run_and_save(
+    ctx: Any, settings: tuple[Any, ...], x: Tensor, weight: Any, residual: Any = None
+) -> Sequence[Tensor] | None:
+    """Keeps no inverse root, since allocating it would cost the host a tenth of the call.
+
+    The gradient's kernel reads the row anyway, and finds it again.
+    """
+    ctx.settings = eps, offset, casting = settings
+    if results := forward.try_run(x, residual, weight, eps, offset, casting, False):
+        if residual is None:
+            save_tensors(ctx, (x, weight))
+        else:
+            save_tensors(ctx, (results[1], weight))
+            ctx.set_materialize_grads(False)
+    return results
+
+
+def _differentiate_directly(
+    ctx: Any, dy: Tensor | None, d_sum: Tensor | None = None
+) -> tuple[Any, ...]:
+    has_residual = len(ctx.needs_input_grad) > 3
+    dx, dw = d_sum, []
+    if dy is not None:
+        (x, weight), (eps, offset, casting) = ctx.saved_tensors, ctx.settings
+        eps = DEFAULT_EPS[x.dtype] if eps is None else float(eps)
+        rest = weight, d_sum, offset, casting, ctx.needs_input_grad[2]
+        dx, *dw = backward.try_run(dy, x, eps, *rest) or backward.apply(
+            dy, x, forward.run(x.detach(), None, None, eps, 0.0, "llama")[1], *rest
+        )
+    return None, dx, dw[0] if dw else None, dx if has_residual else None
+
+
 forward.set_gradient(_save, _differentiate)
+_apply_directly = forward.make_direct(_run_and_save, _differentiate_directly)
 backward.forbid_gradient()
 
 
@@ -190,10 +231,14 @@ def normalize(
     """Gives y, and the sum if there is a residual."""
     if not is_dynamo_compiling():
         if out is None and residual_out is None:
-            if needs_gradient(x, weight, residual):
-                direct = forward.try_apply(x, residual, weight, eps, offset, casting)
-            else:
+            if not needs_gradient(x, weight, residual):
                 direct = forward.try_run(x, residual, weight, eps, offset, casting, False)
+            elif are_transforms_active():
+                direct = None
+            elif residual is None:
+                direct = _apply_directly((eps, offset, casting), x, weight)
+            else:
+                direct = _apply_directly((eps, offset, casting), x, weight, residual)
         else:
             outs = out, residual_out
             direct = forward.try_run(x, residual, weight, eps, offset, casting, False, *outs)

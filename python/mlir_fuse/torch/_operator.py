@@ -44,8 +44,8 @@ def _make_function(name: str, **methods: Callable[..., Any]) -> Any:
 class Operator:
     """Defines `torch.ops.mlir_fuse.<name>`, which tracing and tensor subclasses need.
 
-    Going through it costs more than a small kernel takes, so eager calls first try `try_run`, or
-    `try_apply` if they need a gradient. Those give None unless the tensors are plain.
+    Going through it costs more than a small kernel takes, so eager calls first use `try_run`, which
+    gives None unless the tensors are plain. Those that need a gradient use it in `make_direct`.
     """
 
     def __init__(self, name: str, parameters: str, describe: Callable[..., Call]) -> None:
@@ -69,9 +69,15 @@ class Operator:
             return self._transformable.apply(*arguments)
         return self.op(*arguments)
 
-    def try_apply(self, *arguments: Any) -> Sequence[Tensor] | None:
-        """Leaves out the results that only the gradient needs."""
-        return None if are_transforms_active() else self._apply_directly(*arguments)
+    def make_direct(
+        self, forward: Callable[..., Any], backward: Callable[..., Any]
+    ) -> Callable[..., Any]:
+        """The cheapest call of these two through autograd. It does not serve `torch.func`."""
+        methods = {"forward": forward, "backward": backward, "jvp": self._refuse_tangents}
+        return find_bare_apply(_make_function(self.op.name(), **methods))
+
+    def _refuse_tangents(self, ctx: Any, *tangents: Any) -> None:
+        raise NotImplementedError(f"{self.op.name()} has no jvp: forward mode is unsupported")
 
     def _run_batch(self, run: Any, info: Any, dims: Sequence[int | None], *arguments: Any) -> Any:
         """The rule for `vmap`. A batch is more rows, unless a sample has its own weight or sum."""
@@ -100,18 +106,10 @@ class Operator:
         backward: Callable[..., tuple[Any, ...]],
     ) -> None:
         """`save` tells how many of the results have gradients, which `backward` is then given."""
-        name, try_run = self.op.name(), self.try_run
 
         def setup_context(ctx: Any, inputs: Sequence[Any], output: Sequence[Tensor]) -> None:
             ctx.mark_non_differentiable(*output[save(ctx, inputs, output) :])
             ctx.set_materialize_grads(False)
-
-        def run_directly(ctx: Any, *arguments: Any) -> tuple[Tensor, ...] | None:
-            results = try_run(*arguments)
-            return results and results[: save(ctx, arguments, results)]
-
-        def refuse_tangents(ctx: Any, *tangents: Any) -> None:
-            raise NotImplementedError(f"{name} has no jvp: forward mode is unsupported")
 
         torch.library.register_autograd(
             self.op,
@@ -119,15 +117,13 @@ class Operator:
             setup_context=setup_context,
             lib=_reverse_mode_only,
         )
-        direct = _make_function(name, forward=run_directly, backward=backward, jvp=refuse_tangents)
-        self._apply_directly = find_bare_apply(direct)
         self._transformable = _make_function(
-            name,
+            self.op.name(),
             forward=lambda *arguments: tuple(self.op(*arguments)),
             setup_context=setup_context,
             vmap=partial(self._run_batch, self.apply),
             backward=backward,
-            jvp=refuse_tangents,
+            jvp=self._refuse_tangents,
         )
 
     def forbid_gradient(self) -> None:

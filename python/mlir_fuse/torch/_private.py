@@ -115,6 +115,10 @@ def find_bare_apply(function: Any) -> Callable[..., Any]:
     return super(torch.autograd.Function, function).apply
 
 
+#: `save_tensors(ctx, tensors)` is `ctx.save_for_backward(*tensors)`, less a call of Python.
+save_tensors = vars(torch._C._FunctionBase)["to_save"].__set__
+
+
 # Modules and jagged tensors.
 
 

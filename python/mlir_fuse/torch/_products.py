@@ -15,6 +15,10 @@ from mlir_fuse.torch._private import is_known
 
 # The rows of one matrix instruction. More belong to the vendor's library, which Inductor calls.
 _MAX_ROWS = 16
+# Our kernel loads so many terms at once, if they are neighbours in both factors.
+_VECTOR = 8
+# One block takes a whole sum. cuBLAS splits a long one, and wins if there are few columns.
+_SHORT_SUM, _TERMS_PER_COLUMN = 4096, 16
 
 _OPERANDS: dict[Any, tuple[str, ...]] = {
     aten.mm.default: ("self", "mat2"),
@@ -36,11 +40,17 @@ def _find_matrix(batch: Node) -> Node | None:
     return node
 
 
-def _is_known_to_gain(matrix: Node) -> bool:
-    """Our kernel has been timed against cuBLAS only on Hopper."""
-    device = fake(matrix).device
+def _is_hopper(device: torch.device) -> bool:
     is_nvidia = device.type == "cuda" and not torch.version.hip
     return is_nvidia and torch.cuda.get_device_capability(device)[0] == 9
+
+
+def _is_known_to_gain(rows: Node, matrix: Node) -> bool:
+    """Whether our kernel beats cuBLAS, against which it has been timed on Hopper alone."""
+    terms, columns = fake(matrix).shape
+    has_vectors = fake(rows).stride(-1) == 1, fake(matrix).stride(0) == 1, terms % _VECTOR == 0
+    is_wide = is_known(terms <= _SHORT_SUM) or is_known(terms <= _TERMS_PER_COLUMN * columns)
+    return _is_hopper(fake(matrix).device) and all(map(is_known, has_vectors)) and is_wide
 
 
 def read(node: Node, is_wanted: bool | None) -> Step | None:
@@ -59,6 +69,6 @@ def read(node: Node, is_wanted: bool | None) -> Step | None:
         return None
     if not is_known(math.prod(fake(rows).shape[:-1]) <= _MAX_ROWS):
         return None
-    if is_wanted is None and not _is_known_to_gain(matrix):
+    if is_wanted is None and not _is_known_to_gain(rows, matrix):
         return None
     return Step("matmul", (rows, matrix, *addend))
