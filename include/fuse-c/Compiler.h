@@ -20,7 +20,7 @@ extern "C" {
 ///   batch-invariant=BOOL   a row's bits do not depend on the row count (false)
 ///   schedule=SCHEDULE      try this schedule before those of the rule
 ///   fuse=BOOL              fuse more than the input has fused already (true)
-///   matmuls=BOOL           give matmuls kernels with epilogues (true)
+///   matmuls=BOOL           give matmuls kernels with epilogues (false)
 ///   cache=BOOL             keep compiled code on disk (true)
 FUSE_API FuseStatus fusePlanCompile(const char *ir, size_t irSize,
                                     const char *options, FusePlan **plan);
@@ -64,7 +64,7 @@ typedef struct FuseGroups FuseGroups;
 ///
 /// A group needs no result of its own or of a later group, even through ops
 /// that stay. `options` is null, or has `function=NAME` and `matmuls=BOOL`
-/// as for `fusePlanCompile`, but `matmuls` is false by default.
+/// as for `fusePlanCompile`. Compile the groups with the same `matmuls`.
 FUSE_API FuseStatus fuseGroupsFind(const char *ir, size_t irSize,
                                    const char *options, FuseGroups **groups);
 

@@ -1,6 +1,7 @@
 """Compiled functions on any DLPack tensors."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlir_fuse import _arrays, _native, _weights
@@ -30,8 +31,13 @@ def encode_ir(ir: str | bytes) -> bytes:
 class Function:
     """What `compile` returns. It must outlive any CUDA graph that has captured a call of it."""
 
-    def __init__(self, plan: _native.Plan, weights: _weights.Paths | None = None) -> None:
-        self._plan = plan
+    def __init__(
+        self,
+        plan: _native.Plan,
+        weights: _weights.Paths | None = None,
+        without_matmuls: "Callable[[], Function] | None" = None,
+    ) -> None:
+        self._plan, self._without_matmuls = plan, without_matmuls
         self._name, self._argument_types, self._result_types = plan.signature()
         self._weights = {} if weights is None else _weights.load(plan, weights)
 
@@ -70,13 +76,17 @@ class Function:
             self._require_tensor("the workspace", workspace)
         elif size := self._plan.workspace_size(inputs, device):
             workspace = library.empty((size,), _BYTE)
-        self._plan.run(
-            inputs,
-            self._borrow_each(library, "result", outputs),
-            device,
-            library.stream,
-            None if workspace is None else self._borrow_each(library, "workspace", [workspace])[0],
+        results = self._borrow_each(library, "result", outputs)
+        scratch = (
+            None if workspace is None else self._borrow_each(library, "workspace", [workspace])[0]
         )
+        try:
+            self._plan.run(inputs, results, device, library.stream, scratch)
+        except ValueError as error:
+            # A result may overwrite a matmul's factor only if the epilogue is a kernel apart.
+            if not (self._without_matmuls and " overlaps argument " in str(error)):
+                raise
+            return self._without_matmuls()(*arguments, out=out, device=device)
         if out is not None:
             for tensor in outputs:
                 _arrays.mark_written(tensor)
@@ -155,12 +165,19 @@ def compile(
         matmuls: gives matmuls kernels of their own, with the work on their results inside.
         weights: one or more safetensors files, which hold the arguments marked `fuse.weight`.
     """
-    options = format_options(
+    options = functools.partial(
+        format_options,
         function=function,
         batch_invariant=batch_invariant,
         dependent_launch=dependent_launch,
         schedule=schedule,
         cache=cache,
-        matmuls=matmuls,
     )
-    return Function(_native.Plan(encode_ir(ir), options), weights)
+    source = encode_ir(ir)
+
+    @functools.cache
+    def without_matmuls() -> Function:
+        return Function(_native.Plan(source, options(matmuls=False)), weights)
+
+    plan = _native.Plan(source, options(matmuls=matmuls))
+    return Function(plan, weights, without_matmuls if matmuls else None)

@@ -36,7 +36,7 @@ def find_groups(
 
     Args:
         function: its name. By default `main`, or the only public function.
-        matmuls: matmuls are groups too, with their epilogues.
+        matmuls: matmuls are groups too, with their epilogues. Give `compile` the same.
     """
     found = _native.find_groups(encode_ir(ir), format_options(function=function, matmuls=matmuls))
     return [Group(*group) for group in found]

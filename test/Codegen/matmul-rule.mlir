@@ -1,6 +1,6 @@
 // DEFINE: %{compile} = fuse-opt %s --split-input-file --fuse-compile
-// RUN: %{compile}=target=sm_90 | FileCheck %s
-// RUN: %{compile}='target=sm_90 batch-invariant' | grep -o 'depth:[0-9]*,subgroups:[0-9]*' \
+// RUN: %{compile}='matmuls=true target=sm_90' | FileCheck %s
+// RUN: %{compile}='matmuls=true target=sm_90 batch-invariant' | grep -o 'depth:[0-9]*,subgroups:[0-9]*' \
 // RUN:   | sort -u | FileCheck %s --check-prefix=INVARIANT
 
 // INVARIANT-NOT: depth
@@ -8,7 +8,7 @@
 // INVARIANT-NOT: depth
 
 // ptxas keeps a lane's loads in flight together only if it may spend registers.
-// RUN: rm -rf %t && %{compile}='target=sm_90 function=f dump=%t' -o /dev/null
+// RUN: rm -rf %t && %{compile}='matmuls=true target=sm_90 function=f dump=%t' -o /dev/null
 // RUN: FileCheck %s --check-prefix=PTX < %t/sm_90.matmul_0.ptx
 // PTX: .minnctapersm 1
 // PTX: prefetch.global.L2

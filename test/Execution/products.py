@@ -103,19 +103,21 @@ def check_infinity(tester, storage):
     expect_same_bits(program.run(tester, x, w, residual), wanted)
 
 
-def check_batch_invariance(tester, storage):
+def check_batch_invariance(tester, storage, columns, dynamic):
     generator = random.Random(0)
-    whole = Projection("f32", storage, 19, 32, 520, "m")
+    whole = Projection("f32", storage, 19, columns, 520, dynamic)
     x, w, residual = whole.draw(lambda: rounded(generator.gauss(0, 1), "f32"))
     together = whole.run(tester, x, w, residual, "--batch-invariant")
-    alone = Projection("f32", storage, 1, 32, 520, "m")
+    alone = Projection("f32", storage, 1, columns, 520, dynamic)
     last = alone.run(tester, x[-1:], w, residual[-1:], "--batch-invariant")
-    expect_same_bits(last, together[-32:])
+    expect_same_bits(last, together[-columns:])
 
 
 for storage in WEIGHT_MAPS:
     add_case(f"products/infinity/{storage}", check_infinity, storage)
-    add_case(f"products/batch_invariance/{storage}", check_batch_invariance, storage)
+    add_case(f"products/batch_invariance/{storage}", check_batch_invariance, storage, 32, "m")
+    # With many rows and few columns, the factors change roles.
+    add_case(f"products/batch_invariance/{storage}-narrow", check_batch_invariance, storage, 8, "")
 
 
 @case

@@ -1,4 +1,4 @@
-// RUN: fuse-opt %s --fuse-compile='target=sm_90,sm_80 matmuls=false' | FileCheck %s
+// RUN: fuse-opt %s --fuse-compile=target=sm_90,sm_80 | FileCheck %s
 // RUN: fuse-opt %s --fuse-compile='target=cpu function=products' \
 // RUN:   | FileCheck %s --check-prefix=ONE
 

@@ -137,3 +137,21 @@ def test_names_the_tensor_that_cannot_be_passed(scale):
             scale(x, 2)
     with pytest.raises(TypeError, match="the workspace of @scale must be a DLPack tensor"):
         scale(X, 2, workspace=5)
+
+
+def test_a_result_may_overwrite_a_factor_of_a_matmul(device):
+    """The residual add reads it last, unless that add is the matmul's epilogue."""
+    function = mlir_fuse.compile("""
+      !x = tensor<4x32xf32>
+      func.func @main(%x: !x, %w: tensor<32x32xf32>) -> !x {
+        %zeros = arith.constant dense<0.0> : !x
+        %p = linalg.matmul ins(%x, %w : !x, tensor<32x32xf32>) outs(%zeros : !x) -> !x
+        %y = arith.addf %p, %x : !x
+        return %y : !x
+      }""")
+    x, w = (torch.randint(-4, 5, (rows, 32), device=device).float() for rows in (4, 32))
+    wanted = x @ w + x
+    assert function(x, w).equal(wanted)
+    assert function(x, w, out=x) is x and x.equal(wanted)
+    with pytest.raises(ValueError, match="result 0 overlaps argument 1"):
+        function(x, w, out=w[:4])

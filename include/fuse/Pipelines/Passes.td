@@ -7,7 +7,7 @@ include "fuse/Conversion/Options.td"
 
 def FuseOption : Option<"fuse", "fuse", "bool", "true",
     "Run --fuse-operators first; false keeps the input's fusions">;
-def MatmulsOption : Option<"matmuls", "matmuls", "bool", "true",
+def MatmulsOption : Option<"matmuls", "matmuls", "bool", "false",
     "Have --fuse-operators form fuse.matmul too">;
 def GpuOption : Option<"target", "target", "std::string", "",
     "The chip, such as sm_90 or gfx942">;
@@ -41,9 +41,8 @@ def FuseCompilePass : Pass<"fuse-compile", "::mlir::ModuleOp"> {
   let summary = "Compiles whole functions for the mlir-fuse runtime";
   let description = [{
     Expects functions on ranked tensors and scalars, in `linalg`, TOSA or
-    `fuse` ops, with `scf` for control flow. What
-    `--fuse-operators=matmuls=true` does not fuse becomes plain kernels, whose
-    sums accumulate in f32.
+    `fuse` ops, with `scf` for control flow. What `--fuse-operators` does not
+    fuse becomes plain kernels, whose sums accumulate in f32.
 
     Replaces the module's contents by LLVM dialect host code and a `gpu.binary`
     for each kernel variant and target. Function `NAME` becomes the global

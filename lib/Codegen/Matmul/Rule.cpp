@@ -193,17 +193,21 @@ SmallVector<VariantAttr> matmul::chooseVariants(MatmulOp op,
     variants.push_back(VariantAttr::get(context, library.getAttr(context),
                                         std::nullopt, std::nullopt));
   }
+  // Which factor is the weight may follow from the number of rows. So under
+  // `batch-invariant` a CPU adds term by term, whatever the layout.
+  bool mustBeAcross = batchInvariant && schedule.isForCpu();
   // An argument may turn out to be a transposed view.
   for (bool isExpected : {true, false}) {
-    if (!isExpected && batchInvariant && schedule.isForCpu())
-      continue;
     schedule.isAcross = isExpected == outline.expectsAcross;
+    if (mustBeAcross && !schedule.isAcross)
+      continue;
     int64_t few = schedule.usesMatrixUnit ? kHalfMatrixRows : 1;
     if (isExpected && ShapedType::isDynamic(outline.rows))
       add(few, few);
     add(limit(mostRows, outline.rows), std::nullopt);
   }
-  schedule.isAcross = outline.expectsAcross && schedule.isForCpu();
+  schedule.isAcross =
+      mustBeAcross || (outline.expectsAcross && schedule.isForCpu());
   schedule.isStrided = true;
   add(limit(mostRows, outline.rows), std::nullopt);
   return variants;

@@ -15,10 +15,12 @@
 #include "Transforms/Grouping/Sizes.h"
 #include "Transforms/Grouping/Steps.h"
 #include "Transforms/Matmuls/Product.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -120,6 +122,34 @@ MatmulOp Former::create(Location loc, ArrayRef<Product> products,
   return op;
 }
 
+/// Whether the function's arguments bound `size`, so that a temporary can have
+/// it.
+static bool isBounded(Value size, int depth = 8) {
+  Operation *op = size.getDefiningOp();
+  if (!op)
+    return isa<FunctionOpInterface>(size.getParentBlock()->getParentOp());
+  auto holds = [&](Value operand) { return isBounded(operand, depth - 1); };
+  if (depth == 0)
+    return false;
+  if (auto least = dyn_cast<affine::AffineMinOp>(op))
+    return llvm::any_of(least.getMap().getResults(),
+                        llvm::IsaPred<AffineConstantExpr>);
+  if (isa<arith::MinSIOp, arith::MinUIOp>(op))
+    return llvm::any_of(op->getOperands(), holds);
+  return (isa<tensor::DimOp>(op) ||
+          isa_and_present<arith::ArithDialect>(op->getDialect())) &&
+         llvm::all_of(op->getOperands(), holds);
+}
+
+/// The source needs no temporary for such a result, and could have none.
+static bool fillsUnboundedSlice(Value init) {
+  while (auto earlier = init.getDefiningOp<linalg::LinalgOp>())
+    init = earlier.getDpsInits()[cast<OpResult>(init).getResultNumber()];
+  auto slice = init.getDefiningOp<tensor::ExtractSliceOp>();
+  return slice && !llvm::all_of(slice.getSizes(),
+                                [](Value size) { return isBounded(size); });
+}
+
 void Former::formAlone(linalg::LinalgOp op) {
   StringRef reason;
   std::optional<Product> product = matchProduct(op, reason);
@@ -127,6 +157,10 @@ void Former::formAlone(linalg::LinalgOp op) {
     remarks.notFused(op.getLoc(), reason);
   if (!product)
     return;
+  if (fillsUnboundedSlice(op.getDpsInits()[0]))
+    return remarks.notFused(op.getLoc(),
+                            "the matmul writes a slice whose size does not "
+                            "follow from the function's arguments");
   Loops loops;
   for (auto [dim, loop] : llvm::enumerate(product->result))
     loops.push_back(loop == kUnit ? kUnit : int(dim));

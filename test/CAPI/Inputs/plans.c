@@ -149,7 +149,7 @@ static void testOnlyMergingNeedsContiguity(void) {
 }
 
 static void testWorkspaceIsReused(void) {
-  FusePlan *plan = compile("function=power matmuls=false");
+  FusePlan *plan = compile("function=power");
   DLTensor x = matrix(2, 2, 0);
   DLTensor y = matrix(2, 2, 0);
   REQUIRE(run(plan, &x, &y) == FUSE_OK);

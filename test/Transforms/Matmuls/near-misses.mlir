@@ -83,3 +83,28 @@ func.func @weight_in_fp4(%x: !x, %w: tensor<32x24xf4E2M1FN>) -> !y {
   %p = linalg.matmul ins(%x, %wide : !x, !w) outs(%zeros : !y) -> !y
   return %p : !y
 }
+
+// Its result would be a temporary, whose size nothing bounds. That of a tile is bounded.
+// CHECK-LABEL: @slices_in_a_loop
+// CHECK: linalg.matmul
+// CHECK: fuse.matmul
+// WHY: not fused: the matmul writes a slice whose size does not follow
+func.func @slices_in_a_loop(%x: !x, %w: !w, %y: !y) -> !y {
+  %one = arith.constant 1 : index
+  %five = arith.constant 5 : index
+  %r = scf.for %n = %one to %five step %one iter_args(%a = %y) -> !y {
+    %xs = tensor.extract_slice %x[0, 0] [%n, 32] [1, 1] : !x to tensor<?x32xf32>
+    %ys = tensor.extract_slice %a[0, 0] [%n, 24] [1, 1] : !y to tensor<?x24xf32>
+    %p = linalg.matmul ins(%xs, %w : tensor<?x32xf32>, !w)
+        outs(%ys : tensor<?x24xf32>) -> tensor<?x24xf32>
+    %b = tensor.insert_slice %p into %a[0, 0] [%n, 24] [1, 1] : tensor<?x24xf32> into !y
+    %m = affine.min affine_map<(i) -> (i, 3)>(%n)
+    %xt = tensor.extract_slice %x[1, 0] [%m, 32] [1, 1] : !x to tensor<?x32xf32>
+    %yt = tensor.extract_slice %b[1, 0] [%m, 24] [1, 1] : !y to tensor<?x24xf32>
+    %q = linalg.matmul ins(%xt, %w : tensor<?x32xf32>, !w)
+        outs(%yt : tensor<?x24xf32>) -> tensor<?x24xf32>
+    %c = tensor.insert_slice %q into %b[1, 0] [%m, 24] [1, 1] : tensor<?x24xf32> into !y
+    scf.yield %c : !y
+  }
+  return %r : !y
+}
