@@ -70,8 +70,9 @@ def _rotate_packed(
 def _rope_cache(
     packed: Tensor, weights: Tensor, table: Tensor, at: Tensor, slots: Tensor, *caches: Tensor
 ) -> list[Tensor]:
+    """Writes the keys into the first cache, and the values into the second if there is one."""
     queries, *rows = _rotate_packed(_norm, torch.cat, packed, weights, table[at])
-    for cache, new in zip(caches, rows, strict=True):
+    for cache, new in zip(caches, rows, strict=False):
         cache[slots] = new
     return [queries, *caches]
 
@@ -87,7 +88,7 @@ def _export_rope_cache(inputs: Sequence[Tensor]) -> Function:
 
     def program(packed: Any, weights: Any, table: Any, at: Any, slots: Any, *caches: Any) -> Any:
         queries, *rows = _rotate_packed(norm, jnp.concatenate, packed, weights, table[at])
-        return queries, *(c.at[slots].set(new) for c, new in zip(caches, rows, strict=True))
+        return queries, *(c.at[slots].set(new) for c, new in zip(caches, rows, strict=False))
 
     jax.config.update("jax_platforms", "cpu")
     types = [jax.ShapeDtypeStruct(x.shape, str(x.dtype).removeprefix("torch.")) for x in inputs]
@@ -99,7 +100,7 @@ def _export_rope_cache(inputs: Sequence[Tensor]) -> Function:
 
     def run(packed: Tensor, *rest: Tensor) -> Sequence[Tensor]:
         queries = packed.new_empty(len(packed), _QUERIES, _HEAD)
-        return function(packed, *rest, out=(queries, *rest[-2:]))
+        return function(packed, *rest, out=(queries, *rest[4:]))
 
     return run
 
@@ -109,6 +110,7 @@ _FORMULAS: dict[str, Function] = {
     "gate_fp8": _gate_fp8,
     "norm_fp8_blocks": _norm_fp8_blocks,
     "rope_cache": _rope_cache,
+    "rope_two_caches": _rope_cache,
 }
 
 
@@ -126,13 +128,14 @@ class ServingRace:
         scale = torch.full((1,), 0.05, device=device)
         if self.program == "gate_fp8":
             return [new(self.tokens, 2 * _INNER), scale]
-        if self.program == "rope_cache":
+        if self.program.startswith("rope"):
             packed = new(self.tokens, _QUERIES + 2 * _KEYS, _HEAD)
             at, slots = (
                 torch.randperm(count, device=device)[: self.tokens].int()
                 for count in (_POSITIONS, _SLOTS)
             )
-            caches = [new(_SLOTS, _KEYS, _HEAD).zero_() for _ in "kv"]
+            count = 1 if self.program == "rope_cache" else 2
+            caches = [new(_SLOTS, _KEYS, _HEAD).zero_() for _ in range(count)]
             return [packed, new(2, _HEAD), new(_POSITIONS, _HEAD), at, slots, *caches]
         scales = [scale] if self.program == "norm_fp8" else []
         return [new(self.tokens, _HIDDEN), new(_HIDDEN), *scales]
@@ -141,7 +144,7 @@ class ServingRace:
         formula, inputs = _FORMULAS[self.program], self._make_inputs(device)
         self._functions = {
             "fuse": _export_rope_cache(inputs)
-            if self.program == "rope_cache"
+            if self.program.startswith("rope")
             else compile_with(formula, backend="mlir_fuse"),
             "inductor": compile_tuned(formula),
         }
@@ -168,6 +171,7 @@ class ServingRace:
 
 
 def races() -> list[ServingRace]:
-    few = [(name, n) for name in ("norm_fp8_blocks", "rope_cache") for n in (1, 4, 16, 64)]
+    names = ("norm_fp8_blocks", "rope_cache", "rope_two_caches")
+    few = [(name, tokens) for name in names for tokens in (1, 4, 16, 64)]
     many = [(name, 8192) for name in ("norm_fp8", "gate_fp8", "norm_fp8_blocks")]
     return [ServingRace(*each) for each in [*few, ("norm_fp8", 16), *many]]

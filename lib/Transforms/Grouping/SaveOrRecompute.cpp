@@ -30,6 +30,7 @@ private:
   /// The name of `tensor` in the cut, unless having it costs nothing. `user` is
   /// the kernel whose work is being followed back.
   std::optional<unsigned> add(Value tensor, Kernel *user);
+  unsigned addRowsOf(const Vertex &gather);
   bool isAlwaysSaved(Vertex &vertex) const;
 
   const Plan &plan;
@@ -94,6 +95,13 @@ std::optional<unsigned> Pricing::add(Value tensor, Kernel *user) {
   return entry->second = name;
 }
 
+/// A gather reads the rows that it gives, however large their table is.
+unsigned Pricing::addRowsOf(const Vertex &gather) {
+  unsigned name = cut.addValue(graph.estimateBytes(gather.value));
+  cut.markInput(name);
+  return name;
+}
+
 void Pricing::want(Value tensor) {
   if (std::optional<unsigned> name = add(tensor, /*user=*/nullptr))
     cut.markWanted(*name);
@@ -103,7 +111,11 @@ DenseSet<const Vertex *> Pricing::solve() {
   for (size_t i = 0; i < computable.size(); ++i) {
     auto [vertex, kernel] = computable[i];
     for (const Read *read : vertex->getReads())
-      if (std::optional<unsigned> operand = add(read->tensor, kernel))
+      if (std::optional<unsigned> operand =
+              llvm::any_of(read->subscripts,
+                           std::mem_fn(&Subscript::isLookedUp))
+                  ? addRowsOf(*vertex)
+                  : add(read->tensor, kernel))
         cut.addOperand(*names.at(vertex->value), *operand);
   }
   llvm::BitVector isComputed = cut.solve();

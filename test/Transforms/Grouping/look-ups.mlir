@@ -77,3 +77,29 @@ func.func @single_elements(%table: !table, %ids: tensor<6x40xi32>) -> !rows {
   %y = math.tanh %rows : !rows
   return %y : !rows
 }
+
+// As the angles of queries and of keys are. Reading the rows again costs less than saving them.
+// CHECK-LABEL: @each_kernel_looks_up_its_own
+// CHECK: fuse.rowwise
+// CHECK: fuse.look_up
+// CHECK: fuse.rowwise
+// CHECK: fuse.look_up
+// CHECK-NOT: fuse.rowwise
+func.func @each_kernel_looks_up_its_own(%table: tensor<4096x40xf32>, %ids: tensor<6xindex>,
+    %q: tensor<6x4x40xf32>, %k: tensor<6x2x40xf32>) -> (tensor<6x4x40xf32>, tensor<6x2x40xf32>) {
+  %last = arith.constant 4095 : index
+  %empty = tensor.empty() : !rows
+  %rows = linalg.generic {indexing_maps = [#id, #all], iterator_types = ["parallel", "parallel"]}
+      ins(%ids : tensor<6xindex>) outs(%empty : !rows) {
+  ^bb0(%id: index, %out: f32):
+    %entry = arith.minui %id, %last : index
+    %column = linalg.index 1 : index
+    %element = tensor.extract %table[%entry, %column] : tensor<4096x40xf32>
+    linalg.yield %element : f32
+  } -> !rows
+  %forQ = linalg.broadcast ins(%rows : !rows) outs(%q : tensor<6x4x40xf32>) dimensions = [1]
+  %forK = linalg.broadcast ins(%rows : !rows) outs(%k : tensor<6x2x40xf32>) dimensions = [1]
+  %a = arith.mulf %q, %forQ : tensor<6x4x40xf32>
+  %b = arith.mulf %k, %forK : tensor<6x2x40xf32>
+  return %a, %b : tensor<6x4x40xf32>, tensor<6x2x40xf32>
+}
