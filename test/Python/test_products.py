@@ -22,6 +22,7 @@ from support import (
 )
 from torch._inductor import config
 from torch._inductor.decomposition import select_decomp_table
+from torch._inductor.fx_passes import pad_mm
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
@@ -37,6 +38,7 @@ def draw(*shapes, dtype=torch.bfloat16, device="cpu"):
 
 def outline(function, *inputs, matmuls=True):
     module = make_fx(function, select_decomp_table(), tracing_mode="fake")(*inputs)
+    module.graph.eliminate_dead_code()
     outline_regions(module.graph, matmuls=matmuls)
     module.graph.lint()
     module.recompile()
@@ -170,6 +172,25 @@ def test_by_default_only_hopper_has_the_option_on(device):
 def test_by_default_takes_only_what_beats_cublas(monkeypatch, function, shapes, left):
     monkeypatch.setattr(_products, "_is_hopper", lambda device: True)
     assert count_products_left(outline(function, *draw(*shapes), matmuls=None).graph) == left
+
+
+@pytest.mark.parametrize("addend", [None, (32,), (4, 32)], ids=["alone", "bias", "residual"])
+def test_rows_that_inductor_has_padded_are_taken_unpadded(addend):
+    def padded(x, w, *added):
+        return (
+            pad_mm.pad_addmm(*added, x, w.T, 4, 0, 0) if added else pad_mm.pad_mm(x, w.T, 4, 0, 0)
+        )
+
+    inputs = draw((4, 64), (32, 64), *[addend] * bool(addend))
+    module = outline(padded, *inputs)
+    (region,) = find_regions(module.graph)
+    assert all(tensor.op == "placeholder" for tensor in region.args[1])
+    assert not module.graph.find_nodes(op="call_function", target=aten.constant_pad_nd.default)
+    assert_as_near(module(*inputs), padded(*inputs), padded(*(x.double() for x in inputs)))
+    # Inductor keeps its padding where it keeps the product.
+    kept = outline(padded, *inputs, matmuls=None).graph
+    assert len(kept.find_nodes(op="call_function", target=aten.constant_pad_nd.default)) == 1
+    assert count_products_left(kept) == 1
 
 
 def test_install_takes_the_option(monkeypatch):

@@ -165,5 +165,6 @@ def outline_regions(graph: Graph, *, matmuls: bool | None = False) -> None:
     Args:
         matmuls: its products of few rows too, or with None those that are known to gain.
     """
+    _products.undo_padding(graph, matmuls)
     for nodes in _cut_at_mutations(graph):
         _outline_run(graph, nodes, matmuls)
