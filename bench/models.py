@@ -109,7 +109,8 @@ class ModelStep:
             with torch.autocast(x.device.type, torch.bfloat16, enabled=self.kind == "autocast"):
                 y = contender(inputs_embeds=x, use_cache=False).last_hidden_state
             weights = [*contender.layers.parameters(), *contender.norm.parameters()]
-            return torch.autograd.grad(y, [x, *weights], dy)[0]
+            # As a loss does, this makes a temporary of the gradient. Liger overwrites that.
+            return torch.autograd.grad(y * 1, [x, *weights], dy)[0]
 
         return train
 

@@ -3,6 +3,7 @@ import functools
 import mlir_fuse.torch as fused
 import pytest
 import torch
+from mlir_fuse.torch import _gate
 from support import (
     GATES,
     assert_as_accurate,
@@ -125,3 +126,16 @@ X = torch.ones(2, 5)
 def test_refuses_bad_calls(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("activation", GATES)
+@pytest.mark.parametrize("is_packed", [False, True], ids=["apart", "packed"])
+def test_the_gradients_kernel_can_write_the_product_again(device, activation, is_packed):
+    both, dy = torch.randn(2, 5, 48, device=device).bfloat16()
+    factors = (both, None) if is_packed else both.chunk(2, -1)
+    with record_modules() as modules:
+        *gradients, product = _gate.backward.try_run(*factors, dy[:, :24], activation, True)
+    assert_one_kernel(*modules)
+    assert product.equal(_gate.forward.run(*factors, activation)[0])
+    wanted = _gate.backward.run(*factors, dy[:, :24], activation)
+    assert all(got.equal(each) for got, each in zip(gradients, wanted, strict=True))

@@ -8,7 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 import transformers
-from mlir_fuse.torch import _patch_gate, _patch_norm
+from mlir_fuse.torch import _gated_linear, _patch_gate, _patch_norm
 from support import assert_as_accurate, count_regions_run
 from torch import bfloat16, float16, float32, nn
 from torch.testing import assert_close
@@ -60,7 +60,8 @@ def make_model(family, **settings):
 def calls(monkeypatch):
     """The operators that patched modules run."""
     seen = []
-    for module, name in ((_patch_norm, "normalize"), (_patch_gate, "gated_mul")):
+    operators = [(_patch_norm, "normalize"), (_patch_gate, "gated_mul"), (_gated_linear, "_apply")]
+    for module, name in operators:
         function = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *a, f=function: seen.append(f) or f(*a))
     return seen
@@ -363,8 +364,13 @@ def test_a_patched_layer_saves_less_for_its_backward():
     x = torch.randn(1000, 64, dtype=bfloat16, requires_grad=True)
     before = count_saved_bytes()
     fused.patch(layer)
-    # No wide copy of x, no normalized x, no activation, and no inverse root.
+    # No wide copy of x, no normalized x, no activation, no product, and no inverse root.
+    assert before - count_saved_bytes() == 1000 * (2 * (64 + 64 + 96 + 96) + 4)
+    # A layer with a hook is called as before, and so saves its input.
+    seen = []
+    layer.mlp.down_proj.register_forward_hook(lambda *call: seen.append(call))
     assert before - count_saved_bytes() == 1000 * (2 * (64 + 64 + 96) + 4)
+    assert len(seen) == 1
 
 
 def test_a_compiler_sees_the_original(compiler, calls):

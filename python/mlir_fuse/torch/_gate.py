@@ -53,19 +53,25 @@ def _describe_forward(
     return Call(shape, arguments, [result], formula)
 
 
-def _describe_backward(gate: Tensor, up: Tensor | None, dy: Tensor, activation: str) -> Call:
-    shape, _, arguments = _describe_factors(gate, up, activation)
+def _describe_backward(
+    gate: Tensor, up: Tensor | None, dy: Tensor, activation: str, with_product: bool = False
+) -> Call:
+    """A direct call may ask for the forward result too, which comes last."""
+    shape, dtype, arguments = _describe_factors(gate, up, activation)
     check_tensor("dy", dy, gate, shape)
     frame = arguments[0].frame
     if up is None:
         results = [Result(gate.dtype, frame, parts=2)]
     else:
         results = [Result(gate.dtype, frame), Result(up.dtype, frame)]
+    if with_product:
+        results.append(Result(dtype, frame))
 
     def formula(builder: Builder, values: list[Value]) -> list[Value]:
         first, second = builder.split(values[0]) if up is None else values[:2]
         gradients = _formulas.gated_mul_backward(values[-1], first, second, activation)
-        return [builder.concatenate(gradients)] if up is None else gradients
+        product = [_formulas.gated_mul(first, second, activation)] if with_product else []
+        return [*([builder.concatenate(gradients)] if up is None else gradients), *product]
 
     return Call(shape, [*arguments, Argument(2, frame)], results, formula)
 

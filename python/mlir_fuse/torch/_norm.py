@@ -1,7 +1,8 @@
 """RMSNorm, with or without a residual add."""
 
+import functools
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NoReturn
 
 import torch
@@ -181,41 +182,42 @@ def _differentiate(ctx: Any, dy: Tensor | None, *others: Tensor | None) -> tuple
     return dx, dx if ctx.has_residual else None, dw[0] if dw else None, None, None, None
 
 
-def _run_and_save(
-    ctx: Any, settings: tuple[Any, ...], x: Tensor, weight: Any, residual: Any = None
-) -> Sequence[Tensor] | None:
-    """Keeps no inverse root, since allocating it would cost the host a tenth of the call.
-
-    The gradient's kernel reads the row anyway, and finds it again.
-    """
-    ctx.settings = eps, offset, casting = settings
-    if results := forward.try_run(x, residual, weight, eps, offset, casting, False):
-        if residual is None:
-            save_tensors(ctx, (x, weight))
-        else:
-            save_tensors(ctx, (results[1], weight))
-            ctx.set_materialize_grads(False)
-    return results
-
-
-def _differentiate_directly(
-    ctx: Any, dy: Tensor | None, d_sum: Tensor | None = None
-) -> tuple[Any, ...]:
-    has_residual = len(ctx.needs_input_grad) > 3
-    dx, dw = d_sum, []
-    if dy is not None:
-        (x, weight), (eps, offset, casting) = ctx.saved_tensors, ctx.settings
-        eps = DEFAULT_EPS[x.dtype] if eps is None else float(eps)
-        rest = weight, d_sum, offset, casting, ctx.needs_input_grad[2]
-        dx, *dw = backward.try_run(dy, x, eps, *rest) or backward.apply(
-            dy, x, forward.run(x.detach(), None, None, eps, 0.0, "llama")[1], *rest
-        )
-    return None, dx, dw[0] if dw else None, dx if has_residual else None
-
-
 forward.set_gradient(_save, _differentiate)
-_apply_directly = forward.make_direct(_run_and_save, _differentiate_directly)
 backward.forbid_gradient()
+
+
+@functools.lru_cache(maxsize=256)
+def _find_direct(eps: float | None, offset: float, casting: str) -> Callable[..., Any]:
+    """A function of x, the weight and any residual, with a gradient, for plain tensors.
+
+    It costs the host what eager's C++ does only since it passes no settings through autograd, and
+    allocates no inverse root. The gradient's kernel reads the row anyway, and finds that again.
+    """
+    eps, offset = None if eps is None else _as_float("eps", eps), _as_float("offset", offset)
+    try_run = forward.try_run
+
+    def run_and_save(ctx: Any, x: Tensor, weight: Any, residual: Any = None) -> Any:
+        if results := try_run(x, residual, weight, eps, offset, casting, False):
+            if residual is None:
+                save_tensors(ctx, (x, weight))
+            else:
+                save_tensors(ctx, (results[1], weight))
+                ctx.set_materialize_grads(False)
+        return results
+
+    def differentiate(ctx: Any, dy: Tensor | None, d_sum: Tensor | None = None) -> tuple[Any, ...]:
+        dx, dw = d_sum, []
+        if dy is not None:
+            x, weight = ctx.saved_tensors
+            epsilon = DEFAULT_EPS[x.dtype] if eps is None else eps
+            rest = weight, d_sum, offset, casting, ctx.needs_input_grad[1]
+            dx, *dw = backward.try_run(dy, x, epsilon, *rest) or backward.apply(
+                dy, x, forward.run(x.detach(), None, None, epsilon, 0.0, "llama")[1], *rest
+            )
+        has_residual = len(ctx.needs_input_grad) > 2
+        return dx, dw[0] if dw else None, dx if has_residual else None
+
+    return forward.make_direct(run_and_save, differentiate)
 
 
 def normalize(
@@ -236,9 +238,9 @@ def normalize(
             elif are_transforms_active():
                 direct = None
             elif residual is None:
-                direct = _apply_directly((eps, offset, casting), x, weight)
+                direct = _find_direct(eps, offset, casting)(x, weight)
             else:
-                direct = _apply_directly((eps, offset, casting), x, weight, residual)
+                direct = _find_direct(eps, offset, casting)(x, weight, residual)
         else:
             outs = out, residual_out
             direct = forward.try_run(x, residual, weight, eps, offset, casting, False, *outs)

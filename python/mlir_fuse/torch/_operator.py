@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, is_grad_enabled
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
@@ -134,7 +134,7 @@ class Operator:
 
 
 def needs_gradient(first: object, second: object, third: object = None) -> bool:
-    return torch.is_grad_enabled() and (
+    return is_grad_enabled() and (
         getattr(first, "requires_grad", False)
         or getattr(second, "requires_grad", False)
         or getattr(third, "requires_grad", False)

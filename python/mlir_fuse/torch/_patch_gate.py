@@ -1,7 +1,8 @@
 """Recognises a method of a module as a gated MLP, and runs it as one.
 
 The children that hold parameters are called as before, so they may be anything: LoRA wrappers,
-quantized or sharded layers. In a trial, stand-ins take their places.
+quantized or sharded layers. Only a plain linear layer at the end may be run with the gate instead.
+In a trial, stand-ins take their places.
 """
 
 import itertools
@@ -14,6 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mlir_fuse.torch._gate import gated_mul
+from mlir_fuse.torch._gated_linear import try_gated_linear
 from mlir_fuse.torch._private import children_of, has_hooks, make_twin
 from mlir_fuse.torch._probe import (
     ARITHMETIC,
@@ -68,18 +70,22 @@ class Gate:
         factors = [children[name](x) for name in self.projections] or [x]
         if not self.is_gate_first:
             factors = [*(factors if len(factors) == 2 else factors[0].chunk(2, -1))][::-1]
-        y = self._multiply(*factors)
+        gate, up = factors[0], factors[1] if len(factors) == 2 else None
+        # A child may give what the operator refuses, such as a factor that is broadcast.
+        fits = up is None or (up.shape == gate.shape and up.dtype in FLOAT_TYPES)
+        if not fits or gate.dtype not in FLOAT_TYPES:
+            gate, up = gate.chunk(2, -1) if up is None else (gate, up)
+            y = _ACTIVATIONS[self.activation](gate) * up
+        elif len(self.tail) == 1 and (
+            (whole := try_gated_linear(gate, up, self.activation, children[self.tail[0][0]]))
+            is not None
+        ):
+            return whole
+        else:
+            y = gated_mul(gate, up, self.activation)
         for name, is_cast in self.tail:
             y = children[name](y.to(children[name].weight.dtype) if is_cast else y)
         return y
-
-    def _multiply(self, gate: Tensor, up: Tensor | None = None) -> Tensor:
-        """A child may give what the operator refuses, such as a factor that is broadcast."""
-        fits = up is None or (up.shape == gate.shape and up.dtype in FLOAT_TYPES)
-        if fits and gate.dtype in FLOAT_TYPES:
-            return gated_mul(gate, up, self.activation)
-        gate, up = gate.chunk(2, -1) if up is None else (gate, up)
-        return _ACTIVATIONS[self.activation](gate) * up
 
 
 def _weight_type(child: object) -> torch.dtype | None:

@@ -131,6 +131,20 @@ def has_hooks(module: nn.Module) -> bool:
     )
 
 
+def is_plain_linear(module: nn.Module) -> bool:
+    """Whether a call of it does nothing but `F.linear`."""
+    hooks = torch.nn.modules.module
+    return not (
+        type(module) is not nn.Linear
+        or "forward" in vars(module)
+        or has_hooks(module)
+        or hooks._global_forward_hooks
+        or hooks._global_forward_pre_hooks
+        or hooks._global_backward_hooks
+        or hooks._global_backward_pre_hooks
+    )
+
+
 def children_of(module: nn.Module) -> dict[str, Any]:
     return module._modules
 
