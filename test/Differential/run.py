@@ -125,7 +125,8 @@ class Runner:
             return counts, None
         if self.options.shrink:
             program, text = self.shrink(program, device, kind, text)
-        text = "".join(text.splitlines(keepends=True)[:MOST_LINES])
+        lines = text.splitlines(keepends=True)
+        text = "".join([*lines[:MOST_LINES], *(x for x in lines[MOST_LINES:] if "FAILED" in x)])
         flags = " ".join(get_flags(program, device))
         return counts, f"FAILED seed {seed}: {kind}\n// fuse-run {flags}\n{program.text}{text}"
 

@@ -4,6 +4,7 @@ import csv
 import subprocess
 import sys
 
+import pytest
 from support import ROOT
 
 
@@ -23,3 +24,18 @@ def test_times_a_program_against_xla():
     (row,) = (line for line in report.splitlines() if line.startswith("| rms_fp8_blocks |"))
     times = [float(cell) for cell in row.split("|")[2:-1]]
     assert len(times) == 3 and min(times) > 0
+
+
+@pytest.mark.parametrize(
+    ("suite", "case", "contenders"),
+    [
+        ("serving", "rope_two_caches/bf16/4", ["fuse", "inductor"]),
+        ("matmuls", "mlp/bf16/4x1024x3072", ["fuse", "fuse_nopdl", "cublas"]),
+    ],
+)
+def test_the_other_suites_check_and_time_a_case(device, tmp_path, suite, case, contenders):
+    command = [sys.executable, ROOT / "bench/run.py", suite, f"--only=^{case}$", "--no-rivals"]
+    subprocess.check_call([*command, "--device", device, "--out", tmp_path])
+    rows = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())
+    times = {row["contender"]: float(row["microseconds"]) for row in rows}
+    assert list(times) == contenders and min(times.values()) > 0
