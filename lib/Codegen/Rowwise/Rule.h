@@ -49,9 +49,23 @@ public:
   static constexpr int64_t kMany = int64_t(1) << 30;
 
 private:
+  /// At this size a thread may use 128 registers.
+  static constexpr int64_t kBlockSize = 512;
+  /// What a thread's registers can spare, in bytes: for a row that it keeps,
+  /// and for a tile that it streams.
+  static constexpr int64_t kKeptBytes = 128;
+  static constexpr int64_t kStreamedBytes = 64;
+  /// The vectors that a thread takes where more loads in flight still help, and
+  /// at most where it keeps the row.
+  static constexpr int64_t kManyVectors = 4;
+  static constexpr int64_t kMaxKeptVectors = 8;
+  /// The least that the memory system moves.
+  static constexpr int64_t kSectorBytes = 32;
+
   Schedule choose(int64_t width, Alignment alignment, int64_t rows,
                   int64_t rowLength) const;
   Schedule forTransposed(int64_t rowLength) const;
+  static SmallVector<int64_t> getTransposedLengthClasses();
   Schedule forManyTransposed(int64_t rowLength) const;
   Schedule forMixedLayouts(int64_t width, int64_t rowLength) const;
   bool runsAcrossRows(const Access &access) const;
