@@ -16,9 +16,14 @@ struct NearMiss {
   std::string reason;
 };
 
+/// Is asked before naming changes the bits of a value. One that it refuses
+/// stays as written.
+using MayName = function_ref<bool(Value)>;
+
 /// Replaces each spelling of RMSNorm, SiLU and GELU in the body of `op` by its
 /// op, and erases what that leaves dead.
-SmallVector<NearMiss> matchIdioms(RewriterBase &rewriter, RowwiseOp op);
+SmallVector<NearMiss> matchIdioms(RewriterBase &rewriter, RowwiseOp op,
+                                  MayName mayName);
 
 /// Replaces each idiom in the body of `op` by its formula, in `arith`, `math`
 /// and `fuse.row_reduce` ops. What needs a dynamic row length is computed just

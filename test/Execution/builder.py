@@ -7,6 +7,7 @@ columns of two tensors packed into one.
 from dataclasses import dataclass
 
 BITS = {"f8E4M3FN": 8, "f8E5M2": 8, "f8E8M0FNU": 8, "f16": 16, "bf16": 16, "f32": 32, "f64": 64}
+LOWEST = {"f16": "0xFC00", "bf16": "0xFF80", "f32": "0xFF800000"}
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,8 @@ class Value:
     def mean(self):
         return self.sum() / self.program.width(self.element)
 
-    def max(self):
-        assert self.element == "f32"
-        return self.program.reduce("arith.maximumf", "0xFF800000", self, "c")
+    def max(self, axis="c"):
+        return self.program.reduce("arith.maximumf", LOWEST[self.element], self, axis)
 
     def __add__(self, other):
         return self.apply("arith.addf", other)
@@ -150,6 +150,12 @@ class Program:
         filled = self.emit(f"linalg.fill ins({start} : {element}) {outs}")
         init = Value(self, filled, empty.axes, element)
         return self.generic([value], init, f"{op} %x0, %x1 : {element}")
+
+    def column(self, value, index):
+        where = f"[0, {index}] [{self.size('r')}, 1] [1, 1]"
+        result = self.tensor_type("r", value.element)
+        name = self.emit(f"tensor.extract_slice {value.name}{where} : {value.type} to {result}")
+        return Value(self, name, "r", value.element)
 
     def half(self, which, interleaved):
         offset = which if interleaved or not which else self.size("c")

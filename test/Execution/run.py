@@ -20,7 +20,16 @@ from pathlib import Path
 
 from harness import CASES, Skipped, Tester
 
-SUITES = ["hard_cases", "shapes", "layouts", "rounding", "special_values", "frontends", "products"]
+SUITES = [
+    "hard_cases",
+    "shapes",
+    "layouts",
+    "rounding",
+    "shared_values",
+    "special_values",
+    "frontends",
+    "products",
+]
 
 
 def parse_arguments():

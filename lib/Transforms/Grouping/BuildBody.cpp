@@ -26,13 +26,14 @@ public:
       : builder(OpBuilder::atBlockEnd(op.getBody())), op(op), trace(trace),
         capture(capture), values(trace.elements.size()) {}
 
-  void build();
+  Origins build();
 
 private:
   Value getConstant(Attribute attribute, Location loc);
   /// Gives the value of `created`, which it erases if that is already known.
   Value unique(Operation *created);
   Value apply(Operation *prototype, ValueRange operands);
+  Value apply(const Step &step, ArrayRef<Value> earlier);
   Value evaluate(const Formula &formula, ArrayRef<unsigned> reads,
                  Location loc);
   Value reduce(const Element &element, Location loc);
@@ -44,6 +45,7 @@ private:
   std::vector<Value> values;
   std::map<SmallVector<const void *>, Value> expressions;
   DenseMap<Attribute, Value> constants;
+  Origins origins;
 };
 } // namespace
 
@@ -123,6 +125,15 @@ Value BodyBuilder::apply(Operation *prototype, ValueRange operands) {
   return unique(created);
 }
 
+Value BodyBuilder::apply(const Step &step, ArrayRef<Value> earlier) {
+  SmallVector<Value> operands = llvm::map_to_vector(
+      step.operands, [&](unsigned i) { return earlier[i]; });
+  Value value = apply(step.prototype, operands);
+  if (!llvm::is_contained(operands, value))
+    origins[value].push_back(&step);
+  return value;
+}
+
 Value BodyBuilder::evaluate(const Formula &formula, ArrayRef<unsigned> reads,
                             Location loc) {
   SmallVector<Value> steps;
@@ -133,10 +144,7 @@ Value BodyBuilder::evaluate(const Formula &formula, ArrayRef<unsigned> reads,
       steps.push_back(unique(LookUpOp::create(
           builder, loc, values[reads[*step.read]], steps[step.operands[0]])));
     else if (step.prototype)
-      steps.push_back(apply(step.prototype,
-                            llvm::map_to_vector(step.operands, [&](unsigned i) {
-                              return steps[i];
-                            })));
+      steps.push_back(apply(step, steps));
     else if (auto constant = dyn_cast<Attribute>(step.scalar))
       steps.push_back(getConstant(constant, loc));
     else
@@ -198,7 +206,7 @@ Value BodyBuilder::reduce(const Element &element, Location loc) {
       builder, loc, type, startsAtZero ? sum : add(sum, initial)));
 }
 
-void BodyBuilder::build() {
+Origins BodyBuilder::build() {
   for (auto [id, argument] :
        llvm::zip(trace.loads, op.getBody()->getArguments()))
     values[id] = argument;
@@ -219,11 +227,14 @@ void BodyBuilder::build() {
 
   for (Operation &nested :
        llvm::make_early_inc_range(llvm::reverse(*op.getBody())))
-    if (&nested != yield && nested.use_empty())
+    if (&nested != yield && nested.use_empty()) {
+      origins.erase(nested.getResult(0));
       nested.erase();
+    }
+  return std::move(origins);
 }
 
-void grouping::buildBody(RowwiseOp op, const Trace &trace,
-                         function_ref<Value(Value)> capture) {
-  BodyBuilder(op, trace, capture).build();
+Origins grouping::buildBody(RowwiseOp op, const Trace &trace,
+                            function_ref<Value(Value)> capture) {
+  return BodyBuilder(op, trace, capture).build();
 }

@@ -345,7 +345,8 @@ BuiltKernel KernelBuilder::build() {
   kernel.op = RowwiseOp::create(builder, loc, inputs, outputs, maps,
                                 std::max<int64_t>(trace.row.size(), 1));
   builder.setInsertionPoint(kernel.op);
-  buildBody(kernel.op, trace, [&](Value scalar) { return capture(scalar, 0); });
+  kernel.origins = buildBody(kernel.op, trace,
+                             [&](Value scalar) { return capture(scalar, 0); });
   builder.setInsertionPointAfter(kernel.op);
 
   for (auto [output, expansion, result] :
@@ -366,7 +367,20 @@ BuiltKernel KernelBuilder::build() {
 }
 
 BuiltKernel grouping::buildKernel(OpBuilder &builder, Location loc,
-                                  Graph &graph, const Trace &trace,
+                                  Graph &graph, const Kernel &kernel,
                                   const IRMapping &written) {
-  return KernelBuilder(builder, loc, graph, trace, written).build();
+  Operation *next = graph.getOpAfter(kernel.position);
+  Operation *previous = next->getPrevNode();
+  builder.setInsertionPoint(next);
+  BuiltKernel built =
+      KernelBuilder(builder, loc, graph, kernel.trace, written).build();
+  for (Operation *op = next->getPrevNode(); op != previous;
+       op = op->getPrevNode())
+    built.created.push_back(op);
+  return built;
+}
+
+void BuiltKernel::erase() {
+  for (Operation *op : created)
+    op->erase();
 }

@@ -6,11 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Transforms/Grouping/BuildKernel.h"
-#include "Transforms/Grouping/Plan.h"
+#include "Transforms/Grouping/Naming.h"
 #include "Transforms/Grouping/Remarks.h"
 #include "Transforms/Grouping/Steps.h"
-#include "Transforms/Idioms.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -77,7 +75,7 @@ public:
 private:
   bool isInTime(const Kernel &kernel, Location loc);
   bool accepts(const FusionCandidate &candidate, Location loc);
-  void emit(const Kernel &kernel);
+  void emit(const Kernel &kernel, Namer &namer);
 
   std::vector<Scatter> scatters;
   Graph graph;
@@ -114,7 +112,7 @@ bool BlockFuser::accepts(const FusionCandidate &candidate, Location loc) {
   return false;
 }
 
-void BlockFuser::emit(const Kernel &kernel) {
+void BlockFuser::emit(const Kernel &kernel, Namer &namer) {
   const Trace &trace = kernel.trace;
   SmallVector<Operation *> sources =
       llvm::map_to_vector(getSourceVertices(trace),
@@ -123,22 +121,16 @@ void BlockFuser::emit(const Kernel &kernel) {
   Location loc = rewriter.getFusedLoc(
       llvm::map_to_vector(sources, [](Operation *op) { return op->getLoc(); }));
 
-  Operation *next = graph.getOpAfter(kernel.position);
-  Operation *previous = next->getPrevNode();
-  rewriter.setInsertionPoint(next);
-  BuiltKernel built = buildKernel(rewriter, loc, graph, trace, written);
-  for (const NearMiss &miss : matchIdioms(rewriter, built.op))
+  BuiltKernel built = buildKernel(rewriter, loc, graph, kernel, written);
+  for (const NearMiss &miss : namer.nameIdioms(built))
     remarks.notNamed(miss.location, miss.reason);
 
   Location last = sources.back()->getLoc();
   if (!isInTime(kernel, last) || !accepts({built.op, sources}, last)) {
-    while (next->getPrevNode() != previous)
-      next->getPrevNode()->erase();
+    built.erase();
     return;
   }
-  for (Operation *op = next->getPrevNode(); op != previous;
-       op = op->getPrevNode())
-    created.push_back(op);
+  created.append(built.created);
   for (auto [output, result] : llvm::zip(trace.outputs, built.results)) {
     written.map(output.vertex->getWritten(), result);
     replaced.push_back(output.vertex->getWritten());
@@ -149,8 +141,10 @@ void BlockFuser::emit(const Kernel &kernel) {
 }
 
 void BlockFuser::run() {
-  for (const Kernel &kernel : planKernels(graph, remarks))
-    emit(kernel);
+  std::vector<Kernel> kernels = planKernels(graph, remarks);
+  Namer namer(rewriter, graph, kernels);
+  for (const Kernel &kernel : kernels)
+    emit(kernel, namer);
   for (Vertex &vertex : graph.vertices)
     created.push_back(vertex.getSourceOp());
   DenseSet<Operation *> erasable(llvm::from_range, created);

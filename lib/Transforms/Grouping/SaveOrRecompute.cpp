@@ -43,17 +43,33 @@ private:
 };
 } // namespace
 
-/// What follows a reduction is small and expensive. But a kernel that stops
-/// there holds only the first half of a norm, so a later one may redo it.
+/// Whether the kernel spreads the result of a reduction over a larger value.
+static bool usesReduction(Graph &graph, const Trace &trace) {
+  return llvm::any_of(trace.computed, [&](unsigned id) {
+    const Element &user = trace.elements[id];
+    return llvm::any_of(user.operands, [&](unsigned operand) {
+      const Vertex *used = trace.elements[operand].vertex;
+      return used && used->reducedBy &&
+             graph.estimateCount(user.tensor) >
+                 graph.estimateCount(used->value);
+    });
+  });
+}
+
+/// What follows a reduction is small and expensive, and another kernel might
+/// add in another order: its `y` would not be the one whose maximum this one
+/// took. But a kernel that stops at the reduction holds only the first half of
+/// a norm, so a later one may redo it.
 bool Pricing::isAlwaysSaved(Vertex &vertex) const {
   Kernel *owner = plan.getOwner(&vertex);
   if (!owner || !vertex.reducedBy ||
       !(plan.getWriter(&vertex) || plan.findSave(vertex)))
     return false;
-  return llvm::any_of(owner->trace.outputs, [&](const Output &output) {
-    return graph.estimateCount(output.vertex->value) >
-           graph.estimateCount(vertex.value);
-  });
+  return usesReduction(graph, owner->trace) ||
+         llvm::any_of(owner->trace.outputs, [&](const Output &output) {
+           return graph.estimateCount(output.vertex->value) >
+                  graph.estimateCount(vertex.value);
+         });
 }
 
 std::optional<unsigned> Pricing::add(Value tensor, Kernel *user) {

@@ -84,10 +84,14 @@ static Value createIdiom(OpBuilder &builder, Location loc,
   return GeluOp::create(builder, loc, activation.geluForm, input, scale, cubic);
 }
 
-void fuse::rewriteActivation(RewriterBase &rewriter,
-                             const Activation &activation) {
+bool fuse::rewriteActivation(RewriterBase &rewriter,
+                             const Activation &activation, MayName mayName) {
+  bool isNamed = false;
   Value input = skipExactCasts(activation.input);
   for (auto [result, factor] : activation.uses) {
+    if (!mayName(result))
+      continue;
+    isNamed = true;
     Type type = result.getType();
     if (input.getType().isF64() ||
         activation.curve->getResult(0).getType().isF64())
@@ -105,4 +109,5 @@ void fuse::rewriteActivation(RewriterBase &rewriter,
       named = arith::MulFOp::create(rewriter, loc, named, factor);
     rewriter.replaceAllUsesWith(result, named);
   }
+  return isNamed;
 }

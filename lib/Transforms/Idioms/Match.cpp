@@ -7,7 +7,8 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-SmallVector<NearMiss> fuse::matchIdioms(RewriterBase &rewriter, RowwiseOp op) {
+SmallVector<NearMiss> fuse::matchIdioms(RewriterBase &rewriter, RowwiseOp op,
+                                        MayName mayName) {
   OpBuilder::InsertionGuard guard(rewriter);
   SmallVector<NearMiss> nearMisses;
   bool hasChanged = false;
@@ -17,7 +18,10 @@ SmallVector<NearMiss> fuse::matchIdioms(RewriterBase &rewriter, RowwiseOp op) {
       continue;
     auto apply = [&](auto match, auto rewrite) {
       if (match.idiom) {
-        rewrite(rewriter, *match.idiom);
+        if (!rewrite(rewriter, *match.idiom, mayName))
+          nearMisses.push_back(
+              {start.getLoc(), "not named: its result is also computed apart "
+                               "from it, and must round alike in both places"});
         hasChanged = true;
       } else if (!match.reason.empty()) {
         nearMisses.push_back({start.getLoc(), std::move(match.reason)});

@@ -2,13 +2,15 @@
 //
 // A matcher starts from the op that is rarest in its idiom, and changes
 // nothing. A rewrite redirects the uses of what was matched, and leaves the old
-// ops in place, because a backward pass may share some of them.
+// ops in place, because a backward pass may share some of them. It returns
+// whether `mayName` let it redirect any.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef FUSE_LIB_TRANSFORMS_IDIOMS_MATCHERS_H
 #define FUSE_LIB_TRANSFORMS_IDIOMS_MATCHERS_H
 
+#include "Transforms/Idioms.h"
 #include "Transforms/Idioms/Polynomial.h"
 #include "fuse/Dialect/FuseOps.h"
 #include "mlir/IR/PatternMatch.h"
@@ -62,7 +64,8 @@ struct RmsNorm {
 
 /// Starts from a square root or a reciprocal one, however spelled.
 Match<RmsNorm> matchRmsNorm(Operation *root);
-void rewriteRmsNorm(RewriterBase &rewriter, const RmsNorm &norm);
+bool rewriteRmsNorm(RewriterBase &rewriter, const RmsNorm &norm,
+                    MayName mayName);
 
 /// If `value` is the float of a constant times all dynamic sizes of a row of
 /// `op`, gives that constant.
@@ -95,7 +98,8 @@ struct Activation {
 Match<Activation> matchSilu(Operation *curve);
 /// Starts from an `erf` or a `tanh`.
 Match<Activation> matchGelu(Operation *curve);
-void rewriteActivation(RewriterBase &rewriter, const Activation &activation);
+bool rewriteActivation(RewriterBase &rewriter, const Activation &activation,
+                       MayName mayName);
 
 /// Finds the values that are `formula` in the variables (`input`, the result of
 /// `inner`).
