@@ -25,7 +25,9 @@ std::optional<Chip> lookupChip(StringRef name);
 /// The names that `lookupChip` takes, for a message.
 std::string describeChips();
 
-std::unique_ptr<Target> createNVIDIATarget(const Chip &chip);
+/// Unless the code `isForThisChip` alone, newer chips run its PTX too.
+std::unique_ptr<Target> createNVIDIATarget(const Chip &chip,
+                                           bool isForThisChip);
 std::unique_ptr<Target> createAMDTarget(const Chip &chip);
 
 } // namespace mlir::fuse

@@ -16,10 +16,12 @@ struct FloatSupport {
   /// Add, subtract, multiply, negate, absolute value, minimum and maximum.
   bool f16Arithmetic = false;
   bool bf16Arithmetic = false;
-  /// Optional. Creates the i8 bits of the f32 `value` rounded to an 8-bit
-  /// `type`, as scalars or vectors, or returns null to leave it to software.
-  llvm::function_ref<Value(ImplicitLocOpBuilder &, Value value, FloatType type)>
-      truncateToByte;
+  /// Optional. They convert between f32 and a `type` of 8 or 4 bits, which is
+  /// held in i8. Each takes scalars or vectors, and returns null to leave the
+  /// work to software.
+  using Conversion =
+      std::function<Value(ImplicitLocOpBuilder &, Value value, FloatType type)>;
+  Conversion truncateToByte, widenByte;
 };
 
 /// Leaves floats narrower than f32 only in ops that move them and in those of

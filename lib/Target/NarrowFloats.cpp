@@ -136,6 +136,12 @@ Value mlir::fuse::widenToF32(const Elementwise &e, Value value,
   Type f32 = e.b.getF32Type();
   if (type.isF16() && support.f16Conversion)
     return e.cast<ExtFOp>(value, f32);
+  if (type.getWidth() <= 8 && support.widenByte) {
+    Value bits = e.bitcast(value, e.b.getIntegerType(type.getWidth()));
+    if (Value wide = support.widenByte(
+            e.b, e.cast<ExtUIOp>(bits, e.b.getI8Type()), type))
+      return wide;
+  }
   if (isa<Float8E8M0FNUType>(type))
     return e.bitcast(widenExponent(e, value), f32);
   return e.bitcast(type.isBF16() ? widenBF16(e, value, support.bf16Truncation)
@@ -227,14 +233,15 @@ Value mlir::fuse::narrowTo(const Elementwise &e, Value value, FloatType type,
   if ((type.isF16() && support.f16Conversion) ||
       (type.isBF16() && support.bf16Truncation))
     return e.cast<TruncFOp>(value, type);
-  if (type.getWidth() == 8 && support.truncateToByte)
-    if (Value bytes = support.truncateToByte(e.b, value, type))
-      return e.bitcast(bytes, type);
 
-  Value bits = type.isBF16() ? narrowToBF16(e, value)
-               : isa<Float8E8M0FNUType>(type)
-                   ? narrowToExponent(e, value)
-                   : narrowInSoftware(e, value, Format(type));
+  Value bits;
+  if (type.getWidth() <= 8 && support.truncateToByte)
+    bits = support.truncateToByte(e.b, value, type);
+  if (!bits)
+    bits = type.isBF16() ? narrowToBF16(e, value)
+           : isa<Float8E8M0FNUType>(type)
+               ? narrowToExponent(e, value)
+               : narrowInSoftware(e, value, Format(type));
   return e.bitcast(e.cast<TruncIOp>(bits, e.b.getIntegerType(type.getWidth())),
                    type);
 }

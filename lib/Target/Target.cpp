@@ -75,11 +75,12 @@ createBaselineTarget(StringRef name, Location location) {
 }
 
 FailureOr<std::unique_ptr<Target>>
-mlir::fuse::createTarget(StringRef name, Location location, bool isStored) {
+mlir::fuse::createTarget(StringRef name, Location location, TargetUse use) {
   if (name.starts_with("cpu:"))
     return createBaselineTarget(name, location);
   auto getHost = [&]() -> const Processor & {
-    return isStored ? Processor::getBaselines().front() : Processor::getOwn();
+    return use == TargetUse::Stored ? Processor::getBaselines().front()
+                                    : Processor::getOwn();
   };
   if (name == "cpu")
     return createCpuTarget("cpu", getHost());
@@ -92,8 +93,9 @@ mlir::fuse::createTarget(StringRef name, Location location, bool isStored) {
            << describeChips();
   if (isSimulated)
     return createSimTarget(*chip, getHost());
-  return chip->vendor == Chip::Vendor::NVIDIA ? createNVIDIATarget(*chip)
-                                              : createAMDTarget(*chip);
+  if (chip->vendor == Chip::Vendor::AMD)
+    return createAMDTarget(*chip);
+  return createNVIDIATarget(*chip, use == TargetUse::JustInTime);
 }
 
 SmallVector<std::string> mlir::fuse::expandStoredTarget(StringRef name) {

@@ -13,6 +13,7 @@
 #define FUSE_LIB_TARGET_TARGET_H
 
 #include "Target/MatrixUnit.h"
+#include "fuse/Dialect/FuseOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Builders.h"
 
@@ -160,10 +161,12 @@ public:
   virtual FailureOr<Listing> list(gpu::GPUModuleOp module) const = 0;
 };
 
-/// Reports an unknown name at `location`, with the names that are known. Host
-/// code that `isStored` does not depend on this processor.
+/// Reports an unknown name at `location`, with the names that are known. Stored
+/// host code does not depend on this processor, and only code that is compiled
+/// just in time has instructions that newer GPUs lack.
 FailureOr<std::unique_ptr<Target>>
-createTarget(StringRef name, Location location, bool isStored = false);
+createTarget(StringRef name, Location location,
+             TargetUse use = TargetUse::Portable);
 
 /// The targets that `name` stands for in stored code: `cpu` is several, each
 /// `cpu:BASELINE`.

@@ -4,10 +4,14 @@ A value's `axes` name its dimensions: "r" for rows, "c" for columns, and "p" for
 columns of two tensors packed into one.
 """
 
+import re
 from dataclasses import dataclass
 
-BITS = {"f8E4M3FN": 8, "f8E5M2": 8, "f8E8M0FNU": 8, "f16": 16, "bf16": 16, "f32": 32, "f64": 64}
 LOWEST = {"f16": "0xFC00", "bf16": "0xFF80", "f32": "0xFF800000"}
+
+
+def count_bits(element):
+    return int(re.search(r"\d+", element)[0])
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,10 @@ class Value:
     def to(self, element):
         if element == self.element:
             return self
-        if element not in BITS:
+        if element.startswith("i"):
             op = "arith.fptosi"
         else:
-            op = "arith.extf" if BITS[element] > BITS[self.element] else "arith.truncf"
+            op = "arith.extf" if count_bits(element) > count_bits(self.element) else "arith.truncf"
         return self.program.elementwise(op, [self], element)
 
     def sum(self, axis="c"):

@@ -25,6 +25,7 @@ SUITES = [
     "shapes",
     "layouts",
     "rounding",
+    "narrow_types",
     "shared_values",
     "special_values",
     "frontends",

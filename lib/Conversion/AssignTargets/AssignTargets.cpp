@@ -79,7 +79,7 @@ static LogicalResult assignNative(ModuleOp module, ArrayRef<std::string> names,
   for (const std::string &given : names)
     for (const std::string &name : isStored ? expandStoredTarget(given)
                                             : SmallVector<std::string>{given}) {
-      auto target = createTarget(name, module.getLoc(), isStored);
+      auto target = createTarget(name, module.getLoc(), use);
       if (failed(target))
         return failure();
       hasGpu |= !(*target)->isHost();

@@ -33,8 +33,8 @@ FailureOr<SmallVector<TargetModule, 1>> TargetModule::getAll(ModuleOp root) {
     auto attribute = module->getAttrOfType<TargetAttr>(kTargetAttrName);
     if (!attribute)
       continue;
-    auto target = createTarget(attribute.getChip(), module.getLoc(),
-                               attribute.getUse() == TargetUse::Stored);
+    auto target =
+        createTarget(attribute.getChip(), module.getLoc(), attribute.getUse());
     if (failed(target))
       return failure();
     all.push_back({module, std::move(*target), attribute.getUse()});

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Target/AMD/Conversions.h"
 #include "Target/AMD/DeviceLibrary.h"
 #include "Target/AMD/Linker.h"
 #include "Target/Backend.h"
@@ -204,6 +205,12 @@ LogicalResult AMDTarget::legalize(gpu::GPUModuleOp module) const {
   support.f16Conversion = true;
   support.f16Arithmetic = true;
   support.bf16Truncation = hasFeature(chip.name, "bf16-cvt-insts");
+  AMDFormats formats;
+  if (hasFeature(chip.name, "fp8-conversion-insts"))
+    formats.fp8 =
+        chip.name == "gfx942" ? AMDFormats::Fp8::Fnuz : AMDFormats::Fp8::Ocp;
+  formats.hasFp4 = hasFeature(chip.name, "fp4-cvt-scale-insts");
+  addAMDConversions(support, formats);
   if (failed(legalizeArithmetic(module, support)))
     return failure();
   // With LLVM's own exponential, a gate then needs no library.

@@ -7,9 +7,6 @@
 
 namespace mlir::fuse {
 
-/// A `FloatSupport::truncateToByte` for sm_89 and later.
-Value truncateToFp8(ImplicitLocOpBuilder &b, Value value, FloatType type);
-
 /// Gives each division of f32 vectors one branch, in place of one for each
 /// element. The quotients stay correctly rounded.
 void batchDivisions(Operation *root);

@@ -19,13 +19,17 @@ constexpr StringLiteral kTriple = "nvptx64-nvidia-cuda";
 
 namespace {
 
-/// A dialect of PTX, which its chip and all later ones run.
+/// A dialect of PTX. Without a suffix, its chip and all later ones run it.
 struct VirtualChip {
   unsigned chip;
   /// The lowest version that most kernels can do with, so that old drivers
   /// take them.
   unsigned ptxVersion;
+  /// "a" for the dialect with all of a chip's instructions, which no other
+  /// runs.
+  StringRef suffix = "";
 
+  std::string getName() const { return ("sm_" + Twine(chip) + suffix).str(); }
   std::string getFeatures() const {
     return "+ptx" + std::to_string(ptxVersion);
   }
@@ -38,6 +42,29 @@ static VirtualChip getVirtualChip(unsigned chip) {
                                    {89, 78},  {86, 78},  {80, 78},
                                    {75, 70},  {70, 70},  {60, 70}};
   return *llvm::find_if(known, [&](VirtualChip v) { return v.chip <= chip; });
+}
+
+static std::optional<VirtualChip> getDialectWithFp4(unsigned chip) {
+  static constexpr VirtualChip known[] = {{100, 86, "a"},
+                                          {103, 88, "a"},
+                                          {110, 90, "a"},
+                                          {120, 87, "a"},
+                                          {121, 88, "a"}};
+  const VirtualChip *found =
+      llvm::find_if(known, [&](VirtualChip v) { return v.chip == chip; });
+  return found == std::end(known) ? std::nullopt : std::optional(*found);
+}
+
+bool mlir::fuse::convertsFp4(unsigned chip) {
+  return getDialectWithFp4(chip).has_value();
+}
+
+static bool needsFp4(gpu::GPUModuleOp module) {
+  WalkResult result = module.walk([](Operation *op) {
+    return WalkResult(failure(
+        isa<NVVM::ConvertF32x2ToF4x2Op, NVVM::ConvertF4x2ToF16x2Op>(op)));
+  });
+  return result.wasInterrupted();
 }
 
 /// Whether the kernel stores to another block or rounds to fp8. A driver for
@@ -88,8 +115,8 @@ static FailureOr<std::string> emitPtx(gpu::GPUModuleOp module,
                                       VirtualChip dialect) {
   initializeLLVM();
   FailureOr<std::unique_ptr<Backend>> created =
-      Backend::create(module, kTriple, "sm_" + std::to_string(dialect.chip),
-                      dialect.getFeatures(), Backend::Effort::Full);
+      Backend::create(module, kTriple, dialect.getName(), dialect.getFeatures(),
+                      Backend::Effort::Full);
   if (failed(created))
     return failure();
   Backend &backend = **created;
@@ -111,6 +138,8 @@ static FailureOr<std::string> emitPtx(gpu::GPUModuleOp module,
 }
 
 static VirtualChip chooseDialect(gpu::GPUModuleOp module, unsigned chip) {
+  if (auto own = getDialectWithFp4(chip); own && needsFp4(module))
+    return *own;
   VirtualChip dialect = getVirtualChip(chip);
   if (needsPtx81(module))
     dialect.ptxVersion = std::max(dialect.ptxVersion, 81U);
@@ -123,7 +152,8 @@ FailureOr<Listing> mlir::fuse::listForNVIDIA(gpu::GPUModuleOp module,
   FailureOr<std::string> ptx = emitPtx(module, dialect);
   std::string report;
   if (failed(ptx) ||
-      failed(assemble(module.getLoc(), {*ptx, dialect.chip, chip, &report},
+      failed(assemble(module.getLoc(),
+                      {*ptx, dialect.chip, chip, dialect.suffix, &report},
                       /*keepsPtx=*/false)))
     return failure();
   SmallVector<StringRef> found;
@@ -142,8 +172,8 @@ FailureOr<gpu::ObjectAttr> mlir::fuse::compileForNVIDIA(gpu::GPUModuleOp module,
   FailureOr<std::string> ptx = emitPtx(module, dialect);
   if (failed(ptx))
     return failure();
-  FailureOr<std::optional<std::string>> binary =
-      assemble(module.getLoc(), {*ptx, dialect.chip, chip}, keepsPtx);
+  FailureOr<std::optional<std::string>> binary = assemble(
+      module.getLoc(), {*ptx, dialect.chip, chip, dialect.suffix}, keepsPtx);
   if (failed(binary))
     return failure();
 

@@ -7,6 +7,10 @@
 
 namespace mlir::fuse {
 
+/// Whether kernels for the compute capability `chip` can hold the instructions
+/// for fp4. No other chip then runs them.
+bool convertsFp4(unsigned chip);
+
 /// Compiles a lowered module for a compute capability. The result is PTX with
 /// a final null where ptxas cannot be used, and otherwise a cubin, or with
 /// `keepsPtx` a fatbin of both.

@@ -5,6 +5,7 @@
 #include "Target/Lowering.h"
 #include "Target/NVIDIA/Arithmetic.h"
 #include "Target/NVIDIA/Compile.h"
+#include "Target/NVIDIA/Conversions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -95,7 +96,8 @@ class NVIDIALowering : public KernelLowering {
 
 class NVIDIATarget : public Target {
 public:
-  explicit NVIDIATarget(Chip chip) : chip(std::move(chip)) {}
+  NVIDIATarget(Chip chip, bool isForThisChip)
+      : chip(std::move(chip)), isForThisChip(isForThisChip) {}
 
   StringRef getName() const override { return chip.name; }
   const Capabilities &getCapabilities() const override {
@@ -257,8 +259,8 @@ public:
     support.f16Conversion = true;
     support.bf16Truncation = support.f16Arithmetic = support.bf16Arithmetic =
         chip.computeCapability >= 80;
-    if (chip.computeCapability >= 89)
-      support.truncateToByte = truncateToFp8;
+    addNVIDIAConversions(support, chip.computeCapability,
+                         isForThisChip && convertsFp4(chip.computeCapability));
     if (failed(legalizeArithmetic(module, support)))
       return failure();
     batchDivisions(module);
@@ -296,10 +298,12 @@ public:
 
 private:
   Chip chip;
+  bool isForThisChip;
 };
 
 } // namespace
 
-std::unique_ptr<Target> mlir::fuse::createNVIDIATarget(const Chip &chip) {
-  return std::make_unique<NVIDIATarget>(chip);
+std::unique_ptr<Target> mlir::fuse::createNVIDIATarget(const Chip &chip,
+                                                       bool isForThisChip) {
+  return std::make_unique<NVIDIATarget>(chip, isForThisChip);
 }

@@ -116,7 +116,7 @@ mlir::fuse::assemble(Location location, const Assembly &assembly,
       })))
     return leftToDriver;
 
-  std::string chip = std::to_string(assembly.chip), said;
+  std::string chip = (Twine(assembly.chip) + assembly.suffix).str(), said;
   if (failed(
           runPtxas({*ptxas, "-arch=sm_" + chip, ptx, "-o", cubin, "--verbose"},
                    assembly.ptx, log, said))) {
@@ -127,7 +127,8 @@ mlir::fuse::assemble(Location location, const Assembly &assembly,
   }
   if (assembly.report)
     *assembly.report = said;
-  std::string virtualChip = std::to_string(assembly.virtualChip);
+  std::string virtualChip =
+      (Twine(assembly.virtualChip) + assembly.suffix).str();
   if (keepsPtx &&
       failed(runTool({fatbinary, "--64", "--create=" + fatbin,
                       "--image3=kind=elf,sm=" + chip + ",file=" + cubin,

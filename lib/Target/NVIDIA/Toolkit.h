@@ -24,6 +24,8 @@ struct Assembly {
   /// The compute capability that the PTX names, and that of the device.
   unsigned virtualChip;
   unsigned chip;
+  /// What follows both in the name of the architecture, as in `sm_100a`.
+  StringRef suffix;
   /// Optional. Gets what ptxas says of the resources that the kernel uses.
   std::string *report = nullptr;
 };
