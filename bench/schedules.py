@@ -24,6 +24,8 @@ def _vectors(length: int, element_bytes: int, small: bool) -> Iterator[tuple[int
         yield width, "aligned"
     if aligned[0] < full and length >= 64:
         yield full, "peeled"
+        if full == 8 and length < 256:
+            yield 4, "peeled"
 
 
 def _elementwise(rows: int, cols: int, element_bytes: int, packed: bool) -> Iterator[Fields]:
@@ -58,7 +60,7 @@ def _resident(rows: int, cols: int, element_bytes: int, max_elements: int) -> It
             or per_thread * width > max_elements
             or threads < (4 if cluster == 1 else 64)
             or (cluster > 1 and cols * element_bytes < 8192)
-            or (align == "peeled" and threads < 32)
+            or (align == "peeled" and threads < 8)
         ):
             continue
         yield dict(

@@ -54,6 +54,40 @@ func.func @falls_back_by_layout(%x: tensor<4096x4096xbf16>) -> tensor<4096x4096x
 
 // -----
 
+// Four rows share a subgroup.
+// CHECK-LABEL: func @short_odd_rows_are_peeled
+// CHECK: fuse.schedule = "vector:8,per_thread:2,threads:8,rows:16,align:peeled
+#element = affine_map<(r, c) -> (r, c)>
+func.func @short_odd_rows_are_peeled(%x: tensor<100000x77xbf16>) -> tensor<100000x77xbf16> {
+  %0 = fuse.rowwise row_rank = 1 maps = [#element, #element]
+      ins(%x : tensor<100000x77xbf16>) outs(%x : tensor<100000x77xbf16>) {
+  ^bb0(%a: bf16):
+    %eps = arith.constant 1.0e-6 : bf16
+    %n, %root = fuse.rms_norm %a, %eps : bf16
+    fuse.yield %n : bf16
+  } -> tensor<100000x77xbf16>
+  return %0 : tensor<100000x77xbf16>
+}
+
+// -----
+
+// Such a row would be mostly ends.
+// CHECK-LABEL: func @shorter_odd_rows_are_not
+// CHECK: fuse.schedule = "per_thread:5,threads:8,{{.*}}align:aligned
+#element = affine_map<(r, c) -> (r, c)>
+func.func @shorter_odd_rows_are_not(%x: tensor<100000x33xbf16>) -> tensor<100000x33xbf16> {
+  %0 = fuse.rowwise row_rank = 1 maps = [#element, #element]
+      ins(%x : tensor<100000x33xbf16>) outs(%x : tensor<100000x33xbf16>) {
+  ^bb0(%a: bf16):
+    %eps = arith.constant 1.0e-6 : bf16
+    %n, %root = fuse.rms_norm %a, %eps : bf16
+    fuse.yield %n : bf16
+  } -> tensor<100000x33xbf16>
+  return %0 : tensor<100000x33xbf16>
+}
+
+// -----
+
 // CHECK-LABEL: func @odd_width_keeps_full_vectors
 // CHECK: fuse.schedule = "vector:8,{{.*}}align:peeled
 #element = affine_map<(r, c) -> (r, c)>

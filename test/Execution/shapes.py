@@ -50,6 +50,11 @@ for i, name in enumerate(OPERATORS):
 # Large enough that a block takes several rows in draw, and that odd rows are peeled.
 for name, element, rows, width in [
     ("llama_norm", "bf16", 1601, 341),
+    ("llama_norm", "bf16", 1101, 77),
+    ("fp8_norm", "bf16", 1101, 255),
+    ("add_norm", "f16", 1101, 65),
+    ("norm_backward", "bf16", 5501, 201),
+    ("packed_silu_mul", "bf16", 3601, 77),
     ("add_norm", "f16", 290, 4231),
     ("gemma_norm", "f32", 3, 300001),
     ("packed_silu_mul", "bf16", 257, 4231),

@@ -69,6 +69,8 @@ def test_trains_as_eager_does_on_our_kernels(device, graphs, family, norms, gate
     # Inductor is left with no piece of one: the loss has the only exp.
     for graph in graphs:
         left = collections.Counter(str(node.target) for node in graph.nodes)
+        # On a GPU, Inductor has put its own op in the place of the softmax's exp.
+        left["aten.exp.default"] += left["prims.prepare_softmax_online.default"]
         pieces = ("rsqrt.default", "mean.dim", "pow.Tensor_Scalar", "tanh.default", "exp.default")
         assert [left[f"aten.{name}"] for name in pieces] == [0, 0, 0, 0, 1]
     assert len(graphs) == 2

@@ -28,7 +28,6 @@ constexpr int64_t kShortRow = 128;
 /// has one in every block for each subgroup of the cluster.
 constexpr int64_t kMaxClusterReductionBytes = 48;
 
-constexpr int64_t kMaxVectorWidth = 8;
 /// A vector of fewer elements is narrow: it takes the registers of one with
 /// this many.
 constexpr int64_t kMinWideVector = 4;
@@ -37,8 +36,6 @@ constexpr int64_t kMinWideVector = 4;
 constexpr int64_t kNarrowRow = 96;
 constexpr int64_t kNarrowRowWithSums = 80;
 constexpr int64_t kNarrowRowThreads = 16;
-/// The elements at the ends of a peeled row want a thread each.
-constexpr int64_t kMinPeeledThreads = 32;
 /// Up to so many bytes for each resident thread, half-width vectors are
 /// quicker. It holds for elements that move this range of bytes.
 constexpr int64_t kMidSizeBytes = 24;
@@ -108,11 +105,10 @@ Rule::Rule(const Problem &problem, const Capabilities &chip,
   }
 }
 
-bool Rule::canPeel(int64_t rowLength) const {
+bool Rule::allowsPeeling() const {
   // Where a row is peeled depends on its address, so on the rows before it.
   return fullWidth >= kMinWideVector && !problem.hasLookUps() &&
-         rowLength >= kMinPeeledThreads * fullWidth && !batchInvariant &&
-         problem.sizes.size() == problem.numOuterLoops + 1 &&
+         !batchInvariant && problem.sizes.size() == problem.numOuterLoops + 1 &&
          (problem.sumBytes == 0 || problem.numOuterLoops <= 1);
 }
 
@@ -171,6 +167,8 @@ void Rule::planElementwise(Schedule &schedule, int64_t rows,
   while (fillsChip && schedule.vectorsPerThread < kManyVectors &&
          hasTinyBlocks(schedule, blockSize * schedule.vectorsPerThread))
     schedule.vectorsPerThread *= 2;
+  if (fillsChip && schedule.vectorWidth == 1 && numVectors <= kNarrowRow)
+    schedule.vectorsPerThread = kNarrowRow / kNarrowRowThreads;
   int64_t segments =
       divideCeilSigned(numVectors, blockSize * schedule.vectorsPerThread);
   spread(schedule, divideCeilSigned(numVectors, segments), blockSize);
@@ -377,6 +375,9 @@ Schedule Rule::forExpectedLayout(int64_t rows, int64_t rowLength) const {
                              rowLength > kManyVectors * kBlockSize * width);
   if (isTooNarrow && canPeel(rowLength))
     return choose(wanted, Alignment::Peeled, rows, rowLength);
+  if (width == 1)
+    if (std::optional<Schedule> peeled = forShortOddRows(rows, rowLength))
+      return *peeled;
   return choose(width, Alignment::Aligned, rows, rowLength);
 }
 

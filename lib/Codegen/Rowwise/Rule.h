@@ -33,7 +33,9 @@ public:
   Schedule forAnyLayout(std::optional<int64_t> rowLength) const;
 
   /// Whether rows of this length can, and are long enough to, be peeled.
-  bool canPeel(int64_t rowLength) const;
+  bool canPeel(int64_t rowLength) const {
+    return allowsPeeling() && rowLength >= kMinPeeledThreads * fullWidth;
+  }
   /// Whether the row runs across memory, as a column of a matrix does. Such a
   /// problem's schedules take any layout.
   bool isTransposed() const;
@@ -59,11 +61,18 @@ private:
   /// at most where it keeps the row.
   static constexpr int64_t kManyVectors = 4;
   static constexpr int64_t kMaxKeptVectors = 8;
+  static constexpr int64_t kMaxVectorWidth = 8;
+  /// The elements at the ends of a peeled row want a thread each.
+  static constexpr int64_t kMinPeeledThreads = 32;
   /// The least that the memory system moves.
   static constexpr int64_t kSectorBytes = 32;
 
   Schedule choose(int64_t width, Alignment alignment, int64_t rows,
                   int64_t rowLength) const;
+  bool allowsPeeling() const;
+  /// For rows that are too short for `canPeel`, where peeling still pays.
+  std::optional<Schedule> forShortOddRows(int64_t rows,
+                                          int64_t rowLength) const;
   Schedule forTransposed(int64_t rowLength) const;
   static SmallVector<int64_t> getTransposedLengthClasses();
   Schedule forManyTransposed(int64_t rowLength) const;
