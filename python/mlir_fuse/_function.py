@@ -118,7 +118,7 @@ class Function:
             self._require_tensor(f"result {index}", tensor)
         library = _arrays.find_library(next(iter([*tensors, *outputs]), None))
         for index, weight in self._weights.items():
-            values[index] = weight.place(library)
+            values[index] = weight.borrow(library)
         return library, self._borrow_each(library, "argument", values)
 
     def _borrow_each(
@@ -127,7 +127,8 @@ class Function:
         views: list[_native.Tensor] = []
         try:
             for tensor in tensors:
-                views.append(library.borrow(tensor))
+                is_view = isinstance(tensor, _native.Tensor)
+                views.append(tensor if is_view else library.borrow(tensor))
         except (BufferError, RuntimeError) as error:
             raise ValueError(
                 f"{role} {len(views)} of @{self._name} cannot be passed by DLPack: {error}"

@@ -43,13 +43,15 @@ class Weight:
 
     def __init__(self, array: Any, element: _arrays.ElementType) -> None:
         self._array, self._element = array, element
-        self._copies: dict[object, Any] = {}
+        self._views: dict[object, _native.Tensor] = {}
 
-    def place(self, library: _arrays.Library) -> Any:
-        if library.memory is None or library.memory not in self._copies:
-            copy = library.upload(self._array, self._element)
-            return self._copies.setdefault(library.memory, copy)
-        return self._copies[library.memory]
+    def borrow(self, library: _arrays.Library) -> _native.Tensor:
+        """The view is kept, since making hundreds would take longer than a decoding step."""
+        place = type(library), library.memory
+        if place not in self._views:
+            view = library.borrow(library.upload(self._array, self._element))
+            return self._views.setdefault(place, view)
+        return self._views[place]
 
 
 @dataclass

@@ -46,6 +46,17 @@ def test_weights_are_left_out_of_the_call(path, device, matmuls):
         linear(W, X, BIAS)
 
 
+def test_only_the_first_call_exports_the_weights(path, device, monkeypatch):
+    save_file(BOTH, path)
+    linear, x = mlir_fuse.compile(LINEAR, weights=path), torch.tensor(X, device=device)
+    first, exported, borrow = linear(x), [], mlir_fuse._arrays.Library.borrow
+    monkeypatch.setattr(
+        mlir_fuse._arrays.Library, "borrow", lambda self, t: exported.append(t) or borrow(self, t)
+    )
+    assert torch.equal(linear(x), first)
+    assert exported and not {W.shape, BIAS.shape} & {tuple(tensor.shape) for tensor in exported}
+
+
 def test_without_files_weights_are_arguments():
     assert (mlir_fuse.compile(LINEAR)(W, X, BIAS) == X @ W + BIAS).all()
 
