@@ -13,7 +13,8 @@ from typing import Any
 
 import mlir_fuse.torch as fused
 import torch
-from contenders import compile_with
+from contenders import compile_tuned, compile_with
+from report import MEMORY
 from timing import Row, capture, require_close, take_turns
 from torch import Tensor
 
@@ -83,7 +84,7 @@ class ModelStep:
             "inductor": compile_with(model),
         }
         if self.kind == "decode":
-            models["tuned"] = compile_with(model, options={"coordinate_descent_tuning": True})
+            models["tuned"] = compile_tuned(model)
         return models
 
     def _make_decoder(self, model: Any, new: Callable[..., Tensor]) -> Callable[[Any], Tensor]:
@@ -142,7 +143,7 @@ class ModelStep:
                 before = torch.cuda.memory_allocated()
                 step()
                 peak = torch.cuda.max_memory_allocated() - before
-                yield Row(f"{self}, peak in MB", name, peak / 1e6)
+                yield Row(f"{self}{MEMORY}", name, peak / 1e6)
 
 
 def steps() -> list[ModelStep]:

@@ -10,6 +10,9 @@ from pathlib import Path
 
 RIVALS = ("eager", "inductor", "tuned", "cublas", "liger", "flashinfer", "quack")
 
+# Ends the name of a case whose figures are no times.
+MEMORY = ", peak in MB"
+
 # For each case, the best time of each contender.
 Table = dict[str, dict[str, float]]
 
@@ -30,7 +33,7 @@ def _compare(table: Table, ours: str, others: tuple[str, ...]) -> str:
     pairs = {
         case: (times[ours], min(times[name] for name in others if name in times))
         for case, times in table.items()
-        if ours in times and not times.keys().isdisjoint(others)
+        if ours in times and not times.keys().isdisjoint(others) and not case.endswith(MEMORY)
     }
     if not pairs:
         return ""

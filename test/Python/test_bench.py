@@ -39,3 +39,16 @@ def test_the_other_suites_check_and_time_a_case(device, tmp_path, suite, case, c
     rows = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())
     times = {row["contender"]: float(row["microseconds"]) for row in rows}
     assert list(times) == contenders and min(times.values()) > 0
+
+
+def test_memory_is_no_part_of_the_mean_speed(tmp_path):
+    results = tmp_path / "results.csv"
+    rows = [
+        "step,fuse,1",
+        "step,eager,2",
+        '"step, peak in MB",fuse,1',
+        '"step, peak in MB",eager,8',
+    ]
+    results.write_text("suite,case,contender,microseconds\n" + "".join(f"s,{r}\n" for r in rows))
+    report = subprocess.check_output([sys.executable, ROOT / "bench/report.py", results], text=True)
+    assert "`fuse` has 2.000 times" in report and "| step, peak in MB | 1.00 | 8.00 |" in report
