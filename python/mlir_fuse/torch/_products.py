@@ -4,10 +4,10 @@ The operands of such a step are the rows, a matrix of weights, and what is added
 """
 
 import math
-from typing import Any, cast
+from typing import Any
 
 import torch
-from torch.fx import Graph, Node
+from torch.fx import Node
 
 from mlir_fuse.torch import _aten
 from mlir_fuse.torch._aten import Step, aten, fake, is_supported, shape_of
@@ -20,7 +20,7 @@ _VECTOR = 8
 # One block takes a whole sum. cuBLAS splits a long one, and wins if there are few columns.
 _SHORT_SUM, _TERMS_PER_COLUMN = 4096, 16
 
-_OPERANDS: dict[Any, tuple[str, ...]] = {
+OPERANDS: dict[Any, tuple[str, ...]] = {
     aten.mm.default: ("self", "mat2"),
     aten.addmm.default: ("mat1", "mat2", "self"),
     aten.bmm.default: ("self", "mat2"),
@@ -55,9 +55,9 @@ def _is_known_to_gain(rows: Node, matrix: Node) -> bool:
 
 def read(node: Node, is_wanted: bool | None) -> Step | None:
     """With None, only a product that is known to gain is wanted."""
-    if is_wanted is False or node.op != "call_function" or node.target not in _OPERANDS:
+    if is_wanted is False or node.op != "call_function" or node.target not in OPERANDS:
         return None
-    operands = _aten.read_arguments(node, *_OPERANDS[node.target])
+    operands = _aten.read_arguments(node, *OPERANDS[node.target])
     if operands is None or not all(map(is_supported, [node, *operands])):
         return None
     if {fake(each).dtype for each in [node, *operands]} not in ({torch.float16}, {torch.bfloat16}):
@@ -72,46 +72,3 @@ def read(node: Node, is_wanted: bool | None) -> Step | None:
     if is_wanted is None and not _is_known_to_gain(rows, matrix):
         return None
     return Step("matmul", (rows, matrix, *addend))
-
-
-def _strip_rows(operand: Any, rows: int) -> Any:
-    """What Inductor has padded with further rows of zeros to give `operand`, or else `operand`."""
-    source = None
-    if isinstance(operand, Node) and operand.target is aten.constant_pad_nd.default:
-        source = None if any(cast(list[int], operand.args[1])[:3]) else operand.args[0]
-    elif isinstance(operand, Node) and operand.target is aten.cat.default:
-        source = cast(list[Node], operand.args[0])[0]
-    is_stripped = isinstance(source, Node) and shape_of(source) == [rows, shape_of(operand)[-1]]
-    return source if is_stripped else operand
-
-
-def undo_padding(graph: Graph, is_wanted: bool | None) -> None:
-    """Inductor may pad the rows for cuBLAS, by a kernel that ours has no need of."""
-    if is_wanted is False:
-        return
-    for cut in graph.find_nodes(op="call_function", target=aten.slice.Tensor):
-        step, padded = _aten.read(cut), cut.args[0]
-        if not step or step.dims != (0,) or step.indices != range(len(step.indices)):
-            continue
-        if padded.target not in (aten.mm.default, aten.addmm.default) or len(padded.users) != 1:
-            continue
-        if len(padded.args) != len(_OPERANDS[padded.target]):
-            continue
-        *others, weights = padded.args
-        stripped = [_strip_rows(operand, len(step.indices)) for operand in others]
-        kept = (x for x, before in zip(stripped, others, strict=True) if x is before)
-        # An addend that is broadcast over the rows has not been padded.
-        if stripped[-1] is others[-1] or any(math.prod(shape_of(x)[:-1]) != 1 for x in kept):
-            continue
-        with graph.inserting_before(padded):
-            product = graph.call_function(padded.target, (*stripped, weights), padded.kwargs)
-        product.meta = padded.meta | {"val": fake(cut)}
-        if read(product, is_wanted):
-            cut.replace_all_uses_with(product)
-        _erase_unused(graph, [cut, product, padded, *others])
-
-
-def _erase_unused(graph: Graph, nodes: list[Any]) -> None:
-    for node in dict.fromkeys(nodes):
-        if node.op == "call_function" and not node.users:
-            graph.erase_node(node)

@@ -9,9 +9,10 @@ from mlir_fuse._groups import find_groups
 from mlir_fuse.torch import _aten, _products, _region
 from mlir_fuse.torch._aten import Step, fake
 from mlir_fuse.torch._launch import has_kernels
+from mlir_fuse.torch._padding import undo_padding
 from mlir_fuse.torch._private import inductor_option, schema_of
 from mlir_fuse.torch._steps import type_of, write_function
-from mlir_fuse.torch._worth import is_worthwhile
+from mlir_fuse.torch._worth import has_matmul, is_worthwhile
 
 
 def _cut_at_mutations(graph: Graph) -> Iterator[list[Node]]:
@@ -134,22 +135,18 @@ def _can_run(arguments: Sequence[Node], results: Sequence[Node]) -> bool:
     return not any(map(_is_restrided, results)) and has_kernels(device)
 
 
-def _has_matmul(steps: dict[Node, Step]) -> bool:
-    return any(step.op == "matmul" for step in steps.values())
-
-
 def _outline_run(graph: Graph, nodes: list[Node], matmuls: bool | None) -> None:
     module = _Module(nodes, matmuls)
     replaced: dict[Node, Node] = {}
     if not module.steps:
         return
-    for group in find_groups(module.write(), matmuls=_has_matmul(module.steps)):
+    for group in find_groups(module.write(), matmuls=has_matmul(module.steps)):
         steps = {module.ops[op]: module.steps[module.ops[op]] for op in group.ops}
         arguments = [module.node_at(value) for value in group.arguments]
         results = [module.node_at(value) for value in group.results]
         if not is_worthwhile(steps, arguments, results) or not _can_run(arguments, results):
             continue
-        if program := _region.describe(group.ir, arguments, results, matmuls=_has_matmul(steps)):
+        if program := _region.describe(group.ir, arguments, results, matmuls=has_matmul(steps)):
             current = [replaced.get(argument, argument) for argument in arguments]
             replaced.update(zip(results, _insert(graph, program, current, results), strict=False))
     if not replaced:
@@ -165,6 +162,6 @@ def outline_regions(graph: Graph, *, matmuls: bool | None = False) -> None:
     Args:
         matmuls: its products of few rows too, or with None those that are known to gain.
     """
-    _products.undo_padding(graph, matmuls)
+    undo_padding(graph, matmuls)
     for nodes in _cut_at_mutations(graph):
         _outline_run(graph, nodes, matmuls)

@@ -76,11 +76,15 @@ class _Group:
         return node in self.ancestors(result for result in results if _count(result) >= size)
 
 
+def has_matmul(steps: dict[Node, Step]) -> bool:
+    return any(step.op == "matmul" for step in steps.values())
+
+
 def is_worthwhile(
     steps: dict[Node, Step], arguments: Sequence[Node], results: Sequence[Node]
 ) -> bool:
     """Whether the group holds a matmul, a norm, a gate or the gradient of one."""
-    if any(step.op == "matmul" for step in steps.values()):
+    if has_matmul(steps):
         return True
     group, tensors = _Group(steps), [*filter(is_tensor, arguments)]
     return any(group.is_norm(node, results) or group.is_gate(node, tensors) for node in steps)
