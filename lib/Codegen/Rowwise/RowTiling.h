@@ -8,7 +8,7 @@
 namespace mlir::fuse {
 
 /// Lays vectors over a row. The columns that they leave at both ends are the
-/// *edge*, which the group's first block takes one element to a thread.
+/// *edge*, which the group's first block takes one element at a time.
 ///
 ///     | edge | vector | vector | ... | vector | edge |
 class RowTiling {

@@ -62,7 +62,7 @@ private:
   static constexpr int64_t kManyVectors = 4;
   static constexpr int64_t kMaxKeptVectors = 8;
   static constexpr int64_t kMaxVectorWidth = 8;
-  /// The elements at the ends of a peeled row want a thread each.
+  /// So many threads take the ends of a peeled row in one step.
   static constexpr int64_t kMinPeeledThreads = 32;
   /// The least that the memory system moves.
   static constexpr int64_t kSectorBytes = 32;

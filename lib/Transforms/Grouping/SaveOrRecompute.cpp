@@ -12,6 +12,8 @@
 
 #include "Transforms/Grouping/MinCut.h"
 #include "Transforms/Grouping/Plan.h"
+#include "llvm/ADT/SetOperations.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -43,17 +45,36 @@ private:
 };
 } // namespace
 
-/// Whether the kernel spreads the result of a reduction over a larger value.
-static bool usesReduction(Graph &graph, const Trace &trace) {
-  return llvm::any_of(trace.computed, [&](unsigned id) {
-    const Element &user = trace.elements[id];
-    return llvm::any_of(user.operands, [&](unsigned operand) {
-      const Vertex *used = trace.elements[operand].vertex;
-      return used && used->reducedBy &&
-             graph.estimateCount(user.tensor) >
-                 graph.estimateCount(used->value);
-    });
-  });
+/// The reductions of `trace` that `elements` follow with no broadcast between.
+static DenseSet<unsigned> findReductions(const Trace &trace,
+                                         ArrayRef<unsigned> elements) {
+  DenseSet<unsigned> reductions;
+  SetVector<unsigned> reached(llvm::from_range, elements);
+  for (size_t i = 0; i < reached.size(); ++i) {
+    const Element &element = trace.elements[reached[i]];
+    if (!element.vertex || !element.vertex->reducedBy)
+      continue;
+    if (element.vertex->isReduction())
+      reductions.insert(reached[i]);
+    else
+      reached.insert_range(element.operands);
+  }
+  return reductions;
+}
+
+/// Whether the kernel spreads a reduction that `vertex` follows over a larger
+/// value, as a norm does.
+static bool appliesReduction(Graph &graph, const Trace &trace,
+                             const Vertex &vertex) {
+  SmallVector<unsigned> spread;
+  for (unsigned id : trace.computed)
+    for (unsigned operand : trace.elements[id].operands)
+      if (graph.estimateCount(trace.elements[id].tensor) >
+          graph.estimateCount(trace.elements[operand].tensor))
+        spread.push_back(operand);
+  return llvm::set_intersects(
+      findReductions(trace, spread),
+      findReductions(trace, trace.elementsOf.lookup(vertex.value)));
 }
 
 /// What follows a reduction is small and expensive, and another kernel might
@@ -65,11 +86,12 @@ bool Pricing::isAlwaysSaved(Vertex &vertex) const {
   if (!owner || !vertex.reducedBy ||
       !(plan.getWriter(&vertex) || plan.findSave(vertex)))
     return false;
-  return usesReduction(graph, owner->trace) ||
-         llvm::any_of(owner->trace.outputs, [&](const Output &output) {
-           return graph.estimateCount(output.vertex->value) >
-                  graph.estimateCount(vertex.value);
-         });
+  auto isLarger = [&](const Output &output) {
+    return graph.estimateCount(output.vertex->value) >
+           graph.estimateCount(vertex.value);
+  };
+  return llvm::any_of(owner->trace.outputs, isLarger) ||
+         appliesReduction(graph, owner->trace, vertex);
 }
 
 std::optional<unsigned> Pricing::add(Value tensor, Kernel *user) {

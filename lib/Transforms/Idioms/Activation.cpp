@@ -86,12 +86,13 @@ static Value createIdiom(OpBuilder &builder, Location loc,
 
 bool fuse::rewriteActivation(RewriterBase &rewriter,
                              const Activation &activation, MayName mayName) {
-  bool isNamed = false;
+  bool isAnyRefused = false;
   Value input = skipExactCasts(activation.input);
   for (auto [result, factor] : activation.uses) {
-    if (!mayName(result))
+    if (!mayName(result)) {
+      isAnyRefused = true;
       continue;
-    isNamed = true;
+    }
     Type type = result.getType();
     if (input.getType().isF64() ||
         activation.curve->getResult(0).getType().isF64())
@@ -109,5 +110,5 @@ bool fuse::rewriteActivation(RewriterBase &rewriter,
       named = arith::MulFOp::create(rewriter, loc, named, factor);
     rewriter.replaceAllUsesWith(result, named);
   }
-  return isNamed;
+  return !isAnyRefused;
 }

@@ -20,8 +20,9 @@ SmallVector<NearMiss> fuse::matchIdioms(RewriterBase &rewriter, RowwiseOp op,
       if (match.idiom) {
         if (!rewrite(rewriter, *match.idiom, mayName))
           nearMisses.push_back(
-              {start.getLoc(), "not named: its result is also computed apart "
-                               "from it, and must round alike in both places"});
+              {start.getLoc(), "rounded as written: a slice or another kernel "
+                               "computes this idiom's result from its pieces, "
+                               "and both must give the same bits"});
         hasChanged = true;
       } else if (!match.reason.empty()) {
         nearMisses.push_back({start.getLoc(), std::move(match.reason)});

@@ -3,7 +3,7 @@
 // A matcher starts from the op that is rarest in its idiom, and changes
 // nothing. A rewrite redirects the uses of what was matched, and leaves the old
 // ops in place, because a backward pass may share some of them. It returns
-// whether `mayName` let it redirect any.
+// whether `mayName` let it redirect all.
 //
 //===----------------------------------------------------------------------===//
 

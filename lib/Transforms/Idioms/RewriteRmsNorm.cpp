@@ -110,5 +110,5 @@ bool fuse::rewriteRmsNorm(RewriterBase &rewriter, const RmsNorm &norm,
     replace(root,
             arith::DivFOp::create(rewriter, loc, one, named.getInverseRoot()));
   }
-  return !named->use_empty();
+  return !isAnyRefused;
 }

@@ -57,6 +57,8 @@ func.func @names_a_product_computed_once(%x: !x) -> (!x, !rows) {
 //       CHECK: fuse.rowwise {{.*}} ins(%arg0, %[[FIRST]]#
 //   CHECK-NOT: fuse.rms_norm
 //       CHECK: arith.mulf {{.*}} : bf16
+//  REMARK-NOT: @names_a_product_computed_once {{.*}} rounded as written
+//      REMARK: @rounds_a_product_alike_in_two_kernels {{.*}} rounded as written
 func.func @rounds_a_product_alike_in_two_kernels(%x: !x) -> !x {
   %y, %root = call @norm(%x) : (!x) -> (!x, !rows)
   %scaled = call @scale(%y) : (!x) -> !x
@@ -78,6 +80,28 @@ func.func @takes_a_shared_root_from_the_named_sum(%x: !x) -> !x {
   %y = arith.divf %x, %roots : !x
   %scaled = call @scale(%y) : (!x) -> !x
   return %scaled : !x
+}
+
+// The first kernel applies a maximum to the row, but stops at the norm's root.
+// CHECK-LABEL: @redoes_a_sum_that_was_only_written
+//       CHECK: math.rsqrt
+//       CHECK: fuse.rowwise {{.*}} ins(%arg0,
+//       CHECK: %[[Y:.*]], %{{.*}} = fuse.rms_norm
+//       CHECK: arith.truncf %[[Y]]
+func.func @redoes_a_sum_that_was_only_written(%x: !x, %w: tensor<48x4xbf16>) -> !x {
+  %e = tensor.empty() : !x
+  %zero = arith.constant dense<0.0> : !rows
+  %zeros = arith.constant dense<0.0> : tensor<48xbf16>
+  %y, %root = call @norm(%x) : (!x) -> (!x, !rows)
+  %max = linalg.reduce { arith.maximumf } ins(%x : !x) outs(%zero : !rows) dimensions = [1]
+  %maxima = linalg.broadcast ins(%max : !rows) outs(%e : !x) dimensions = [1]
+  %shifted = arith.subf %x, %maxima : !x
+  %sum = linalg.reduce { arith.addf } ins(%shifted : !x) outs(%zero : !rows) dimensions = [1]
+  %both = arith.addf %sum, %root : !rows
+  %bias = linalg.matvec ins(%w, %both : tensor<48x4xbf16>, !rows) outs(%zeros : tensor<48xbf16>) -> tensor<48xbf16>
+  %biases = linalg.broadcast ins(%bias : tensor<48xbf16>) outs(%e : !x) dimensions = [0]
+  %result = arith.addf %y, %biases : !x
+  return %result : !x
 }
 
 func.func private @sigmoid(%x: !x) -> !x {
@@ -103,7 +127,7 @@ func.func @names_an_activation_in_both_kernels(%x: !x) -> !x {
 // The second kernel's other use of the sigmoid keeps it from reordering `y`.
 // CHECK-LABEL: @names_an_activation_in_neither_kernel
 //   CHECK-NOT: fuse.silu
-//      REMARK: its result is also computed apart from it
+//      REMARK: @names_an_activation_in_neither_kernel {{.*}} rounded as written
 func.func @names_an_activation_in_neither_kernel(%x: !x, %up: !x) -> !x {
   %sigmoid = call @sigmoid(%x) : (!x) -> !x
   %product = arith.mulf %x, %up : !x
