@@ -114,7 +114,7 @@ class Program:
         name = self.emit(f"tensor.empty({sizes}) : {self.tensor_type(axes, element)}")
         return Value(self, name, axes, element)
 
-    def generic(self, inputs, init, body):
+    def generic(self, inputs, init, body, before=""):
         """In `body`, the elements are %x0, %x1, ..., and the last is the init's."""
         operands = [*inputs, init]
         loops = [axis for axis in "rcp" if any(axis in value.axes for value in operands)]
@@ -126,7 +126,7 @@ class Program:
             f"iterator_types = [{', '.join(kinds)}]}} "
             f"ins({', '.join(v.name for v in inputs)} : {', '.join(v.type for v in inputs)}) "
             f"outs({init.name} : {init.type}) {{\n  ^bb0({', '.join(elements)}):\n"
-            f"    %y = {body}\n    linalg.yield %y : {init.element}\n  }} -> {init.type}"
+            f"    {before} %y = {body}\n    linalg.yield %y : {init.element}\n  }} -> {init.type}"
         )
         return Value(self, name, init.axes, init.element)
 
@@ -146,14 +146,22 @@ class Program:
         types = element if source == element else f"{source} to {element}"
         return self.generic(inputs, self.empty(axes, element), f"{op} {', '.join(names)} : {types}")
 
-    def reduce(self, op, identity, value, axis):
-        element = value.element
-        start = self.emit(f"arith.constant {identity} : {element}")
-        empty = self.empty(value.axes.replace(axis, ""), element)
+    def fill(self, number, axes, element):
+        start = self.emit(f"arith.constant {number} : {element}")
+        empty = self.empty(axes, element)
         outs = f"outs({empty.name} : {empty.type}) -> {empty.type}"
         filled = self.emit(f"linalg.fill ins({start} : {element}) {outs}")
-        init = Value(self, filled, empty.axes, element)
-        return self.generic([value], init, f"{op} %x0, %x1 : {element}")
+        return Value(self, filled, axes, element)
+
+    def reduce(self, op, identity, value, axis):
+        init = self.fill(identity, value.axes.replace(axis, ""), value.element)
+        return self.generic([value], init, f"{op} %x0, %x1 : {value.element}")
+
+    def dot(self, a, b):
+        """One op that multiplies and sums, along the row."""
+        init = self.fill("0.0", "r", a.element)
+        product = f"arith.mulf %x0, %x1 : {a.element}"
+        return self.generic([a, b], init, f"arith.addf %x2, %p : {a.element}", f"%p = {product}")
 
     def column(self, value, index):
         where = f"[0, {index}] [{self.size('r')}, 1] [1, 1]"

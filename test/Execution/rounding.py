@@ -175,7 +175,21 @@ def sums_accumulate_in_f32(tester, t):
         expect_same_bits(outcome.values[0], [8192] * min(rows, columns))
 
 
+def only_a_dot_product_keeps_its_products(tester, t):
+    """Each square loses its last term when it is rounded, and the rest cancels."""
+    unit = last_place(1, t)
+    inputs = [[1 + unit, 1 + 2 * unit] * 32, [1 + unit, -1] * 32]
+    exact = [32 * unit**2]
+    p = Program(1, 64)
+    a, b = p.argument("rc", t), p.argument("rc", t)
+    expect(tester, p.finish(p.dot(a, b)), inputs, exact, [0.0])
+    p = Program(1, 64)
+    a, b = p.argument("rc", t), p.argument("rc", t)
+    expect(tester, p.finish((a * b).sum()), inputs, [0.0], exact)
+
+
 for function in [
+    only_a_dot_product_keeps_its_products,
     each_op_rounds,
     division_rounds_once,
     double_rounds_once,

@@ -167,8 +167,10 @@ void Rule::planElementwise(Schedule &schedule, int64_t rows,
   while (fillsChip && schedule.vectorsPerThread < kManyVectors &&
          hasTinyBlocks(schedule, blockSize * schedule.vectorsPerThread))
     schedule.vectorsPerThread *= 2;
-  // A packed gate on rows of 77 then takes 41 us in place of 53.
-  if (fillsChip && schedule.vectorWidth == 1 && numVectors <= kNarrowRow)
+  // With half as many threads, a packed gate on rows of 77 takes 41 us in place
+  // of 53. Shorter rows lose by it.
+  if (fillsChip && schedule.vectorWidth == 1 && numVectors <= kNarrowRow &&
+      numVectors > kManyVectors * kNarrowRowThreads)
     schedule.vectorsPerThread = kNarrowRow / kNarrowRowThreads;
   int64_t segments =
       divideCeilSigned(numVectors, blockSize * schedule.vectorsPerThread);

@@ -28,8 +28,7 @@ std::optional<Schedule> Rule::forShortOddRows(int64_t rows,
   schedule.alignment = Alignment::Peeled;
   schedule.vectorWidth = hasSums ? fullWidth / 2 : fullWidth;
   int64_t numVectors = rowLength / schedule.vectorWidth;
-  if (rows <= (hasSums ? getResidentThreads() / numVectors
-                       : getRowsInOneWave(numVectors)))
+  if (hasSums && rows * numVectors <= getResidentThreads())
     return std::nullopt;
 
   schedule.threadsPerRow =

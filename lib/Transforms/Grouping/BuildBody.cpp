@@ -12,7 +12,6 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <map>
-#include <numeric>
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -186,7 +185,7 @@ Value BodyBuilder::reduce(const Element &element, Location loc) {
   bool startsAtZero = matchPattern(initial, m_AnyZeroFloat());
   if (vertex.reduction != ReductionKind::Add ||
       type.getIntOrFloatBitWidth() >= 32 ||
-      (startsAtZero && terms.size() == 1)) {
+      (startsAtZero && terms.size() == 1 && !vertex.isContraction)) {
     Value term = terms.front();
     for (Value other : llvm::drop_begin(terms))
       term = apply(vertex.combiner, {term, other});
@@ -196,14 +195,26 @@ Value BodyBuilder::reduce(const Element &element, Location loc) {
 
   // The parts and the initial value are terms of the sum, which is rounded only
   // at its end.
-  auto add = [&](Value sum, Value narrow) {
-    Value wide = unique(
+  auto widen = [&](Value narrow) {
+    return unique(
         arith::ExtFOp::create(builder, loc, builder.getF32Type(), narrow));
+  };
+  auto add = [&](Value sum, Value wide) {
     return sum ? unique(arith::AddFOp::create(builder, loc, sum, wide)) : wide;
   };
-  Value sum = create(std::accumulate(terms.begin(), terms.end(), Value(), add));
+  Value sum;
+  for (Value term : terms) {
+    auto product = term.getDefiningOp<arith::MulFOp>();
+    if (!vertex.isContraction || !product) {
+      sum = add(sum, widen(term));
+      continue;
+    }
+    Value lhs = widen(product.getLhs()), rhs = widen(product.getRhs());
+    sum = add(sum, unique(arith::MulFOp::create(builder, loc, lhs, rhs)));
+  }
+  sum = create(sum);
   return unique(arith::TruncFOp::create(
-      builder, loc, type, startsAtZero ? sum : add(sum, initial)));
+      builder, loc, type, startsAtZero ? sum : add(sum, widen(initial))));
 }
 
 Origins BodyBuilder::build() {

@@ -148,7 +148,7 @@ static Lifted liftReduction(const LiftedBody &body, OpResult result,
   Formula term = body.formula.slice(termStep);
 
   // An input that every loop indexes tells which way the reduction runs. With
-  // none, the op is a contraction.
+  // none, the op is a matmul.
   size_t numLoops = loopSizes.size() - llvm::count(loopSizes, 1);
   SmallVector<unsigned> order;
   for (const Read &read : term.reads) {
@@ -181,6 +181,10 @@ static Lifted liftReduction(const LiftedBody &body, OpResult result,
   }
   node.reduction = *kind;
   node.combiner = last.prototype;
+  node.isContraction =
+      isa_and_present<arith::MulFOp>(term.steps.back().prototype) &&
+      linalg::isaContractionOpInterface(
+          cast<linalg::LinalgOp>(result.getOwner()));
   node.formulas = {rename(std::move(term), renaming),
                    rename(body.formula.slice(*initial), renaming)};
   return accept(unrollIfShort(std::move(node)));

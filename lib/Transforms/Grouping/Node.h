@@ -105,6 +105,8 @@ struct Node {
   Shape reducedSizes;
   ReductionKind reduction = ReductionKind::Add;
   Operation *combiner = nullptr;
+  /// A dot product, whose products are no more rounded than a matmul's.
+  bool isContraction = false;
   /// A row reduction that leaves out the innermost dimension of what it reads.
   bool runsAcrossMemory = false;
   /// A reduction to one number, of too much to be one row.

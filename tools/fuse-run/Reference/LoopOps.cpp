@@ -103,8 +103,13 @@ static DenseSet<Operation *> findAccumulation(linalg::LinalgOp op) {
     for (Operation *user : carried.pop_back_val().getUsers())
       if (ops.insert(user).second)
         llvm::append_range(carried, user->getResults());
+  // Upstream's test looks through casts and functions, which keep its rounding.
   if (linalg::isaContractionOpInterface(op))
-    op->walk([&](arith::MulFOp product) { ops.insert(product); });
+    op->walk([&](arith::MulFOp product) {
+      if (llvm::any_of(product->getUsers(),
+                       [&](Operation *user) { return ops.contains(user); }))
+        ops.insert(product);
+    });
   return ops;
 }
 
