@@ -3,7 +3,7 @@
 // RUN: fuse-opt %s --fuse-operators | FileCheck %s
 // RUN: fuse-opt %s --fuse-operators=scope=idioms | FileCheck %s --check-prefix=REFUSED --implicit-check-not=fuse. --implicit-check-not=linalg.generic
 // RUN: fuse-opt %s --fuse-operators --fuse-decompose | mlir-opt | FileCheck %s --check-prefix=REFUSED --implicit-check-not=fuse.
-// REFUSED-COUNT-5: scf.forall (
+// REFUSED-COUNT-6: scf.forall (
 
 // RUN: fuse-opt %s --fuse-operators --print-fusions -o /dev/null 2>&1 | FileCheck %s --check-prefix=WHY
 // WHY: @half_rows {{.*}} not fused: its iterations do not take each row of the updates once, and whole
@@ -147,4 +147,26 @@ func.func @half_rows(%x: !rows, %cache: !cache, %start: i32) -> !cache {
     }
   }
   return %new : !cache
+}
+
+// Its one row is two parts, so the kernel has no loop of its own.
+// RUN: fuse-run %s --check --function a_single_pair --device sim:sm_90 --input random --input random --input =4
+// CHECK: func @a_single_pair
+// CHECK-COUNT-2: fuse.place scatter
+// CHECK-NOT: scf.forall
+func.func @a_single_pair(%x: tensor<1x1xf32>, %cache: tensor<10x2xf32>, %slots: tensor<1xi32>) -> tensor<10x2xf32> {
+  %low = math.tanh %x : tensor<1x1xf32>
+  %high = arith.negf %x : tensor<1x1xf32>
+  %y = tensor.concat dim(1) %low, %high : (tensor<1x1xf32>, tensor<1x1xf32>) -> tensor<1x2xf32>
+  %new = scf.forall (%i) in (1) shared_outs(%shared = %cache) -> (tensor<10x2xf32>) {
+    %last = arith.constant 9 : index
+    %number = tensor.extract %slots[%i] : tensor<1xi32>
+    %wanted = arith.index_cast %number : i32 to index
+    %slot = arith.minui %wanted, %last : index
+    %row = tensor.extract_slice %y[%i, 0] [1, 2] [1, 1] : tensor<1x2xf32> to tensor<1x2xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %row into %shared[%slot, 0] [1, 2] [1, 1] : tensor<1x2xf32> into tensor<10x2xf32>
+    }
+  }
+  return %new : tensor<10x2xf32>
 }

@@ -42,6 +42,10 @@ private:
   /// Stands in for a loop where all dimensions have size 1.
   static constexpr Loop kUnitLoop = std::numeric_limits<Loop>::max() / 2;
 
+  /// The first output has a dimension for that loop.
+  bool needsUnitLoop() const {
+    return order.front() == kUnitLoop && outputs.empty();
+  }
   void orderForTransposing();
   OpFoldResult getSize(Loop loop);
   Expansion expand(const Layout &layout);
@@ -241,7 +245,7 @@ void KernelBuilder::addInput(const Element &load) {
 Expansion KernelBuilder::addOutput(const Output &output) {
   Value value = output.vertex->value;
   Layout layout = output.layout;
-  if (order.front() == kUnitLoop && outputs.empty())
+  if (needsUnitLoop())
     (layout.empty() ? layout.emplace_back() : layout.back())
         .push_back(kUnitLoop);
   Expansion expansion = expand(layout);
@@ -284,6 +288,9 @@ Expansion KernelBuilder::addScatteredOutput(const Output &output) {
   Layout layout;
   for (std::optional<unsigned> dim : scatter.updateDims)
     layout.push_back(dim ? output.layout[*dim] : Loops());
+  // The one dimension that is not empty then holds the parts of the row.
+  if (needsUnitLoop())
+    llvm::find_if_not(layout, std::mem_fn(&Loops::empty))->push_back(kUnitLoop);
   Expansion expansion = expand(layout);
   int64_t placed = expansion.reassociation[scatter.firstChosen].front();
   expansion.sizes[placed] =
