@@ -16,6 +16,8 @@ constexpr int64_t kShortestPeeledRow = 64;
 /// A thread loads up to so many bytes of its row.
 constexpr int64_t kThreadBytes = 32;
 constexpr int64_t kMinThreads = 8;
+/// With no more, a thread for each element is 0.1 to 0.2 us quicker.
+constexpr int64_t kFewRowsPerMultiprocessor = 4;
 
 std::optional<Schedule> Rule::forShortOddRows(int64_t rows,
                                               int64_t rowLength) const {
@@ -28,7 +30,8 @@ std::optional<Schedule> Rule::forShortOddRows(int64_t rows,
   schedule.alignment = Alignment::Peeled;
   schedule.vectorWidth = hasSums ? fullWidth / 2 : fullWidth;
   int64_t numVectors = rowLength / schedule.vectorWidth;
-  if (hasSums && rows * numVectors <= getResidentThreads())
+  if (hasSums ? rows * numVectors <= getResidentThreads()
+              : rows <= kFewRowsPerMultiprocessor * chip.multiprocessors)
     return std::nullopt;
 
   schedule.threadsPerRow =
