@@ -19,10 +19,10 @@ SmallVector<NearMiss> fuse::matchIdioms(RewriterBase &rewriter, RowwiseOp op,
     auto apply = [&](auto match, auto rewrite) {
       if (match.idiom) {
         if (!rewrite(rewriter, *match.idiom, mayName))
-          nearMisses.push_back(
-              {start.getLoc(), "rounded as written: a slice or another kernel "
-                               "computes this idiom's result from its pieces, "
-                               "and both must give the same bits"});
+          nearMisses.push_back({start.getLoc(),
+                                "rounded as written: a slice or another kernel "
+                                "computes this idiom's result from its pieces, "
+                                "and both must give the same bits"});
         hasChanged = true;
       } else if (!match.reason.empty()) {
         nearMisses.push_back({start.getLoc(), std::move(match.reason)});
