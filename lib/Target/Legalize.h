@@ -7,6 +7,14 @@
 
 namespace mlir::fuse {
 
+/// A chip's instructions between f32 and a `type` that is held in i8. One that
+/// is null is left to software.
+struct ByteConversions {
+  using Function = Value(ImplicitLocOpBuilder &, Value value, FloatType type);
+  Function *truncate = nullptr;
+  Function *widen = nullptr;
+};
+
 /// What LLVM compiles to instructions that round to nearest even.
 struct FloatSupport {
   /// Between f16 and f32.
@@ -16,12 +24,10 @@ struct FloatSupport {
   /// Add, subtract, multiply, negate, absolute value, minimum and maximum.
   bool f16Arithmetic = false;
   bool bf16Arithmetic = false;
-  /// Optional. They convert between f32 and a `type` of 8 or 4 bits, which is
-  /// held in i8. Each takes scalars or vectors, and returns null to leave the
-  /// work to software.
-  using Conversion =
-      std::function<Value(ImplicitLocOpBuilder &, Value value, FloatType type)>;
-  Conversion truncateToByte, widenByte;
+  /// Those for fp8 take vectors of an even length, of the two FNUZ types or
+  /// else of `f8E4M3FN` and `f8E5M2`.
+  ByteConversions fp8, fp4;
+  bool isFp8Fnuz = false;
 };
 
 /// Leaves floats narrower than f32 only in ops that move them and in those of

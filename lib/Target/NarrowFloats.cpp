@@ -2,6 +2,7 @@
 
 #include "Target/NarrowFloats.h"
 
+#include "Target/Pairs.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -60,6 +61,17 @@ bool mlir::fuse::isSupportedFloat(FloatType type) {
   return type.getWidth() == 8 ||
          isa<Float4E2M1FNType, Float16Type, BFloat16Type, Float32Type,
              Float64Type>(type);
+}
+
+/// The chip's instructions for `type`, in the shape of `value`.
+static ByteConversions findConversions(const FloatSupport &support,
+                                       FloatType type, Value value) {
+  if (isa<Float4E2M1FNType>(type))
+    return support.fp4;
+  bool isOwn = support.isFp8Fnuz
+                   ? isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(type)
+                   : isa<Float8E4M3FNType, Float8E5M2Type>(type);
+  return isOwn && hasPairs(value) ? support.fp8 : ByteConversions();
 }
 
 //===----------------------------------------------------------------------===//
@@ -136,11 +148,9 @@ Value mlir::fuse::widenToF32(const Elementwise &e, Value value,
   Type f32 = e.b.getF32Type();
   if (type.isF16() && support.f16Conversion)
     return e.cast<ExtFOp>(value, f32);
-  if (type.getWidth() <= 8 && support.widenByte) {
+  if (auto *widen = findConversions(support, type, value).widen) {
     Value bits = e.bitcast(value, e.b.getIntegerType(type.getWidth()));
-    if (Value wide = support.widenByte(
-            e.b, e.cast<ExtUIOp>(bits, e.b.getI8Type()), type))
-      return wide;
+    return widen(e.b, e.cast<ExtUIOp>(bits, e.b.getI8Type()), type);
   }
   if (isa<Float8E8M0FNUType>(type))
     return e.bitcast(widenExponent(e, value), f32);
@@ -235,13 +245,14 @@ Value mlir::fuse::narrowTo(const Elementwise &e, Value value, FloatType type,
     return e.cast<TruncFOp>(value, type);
 
   Value bits;
-  if (type.getWidth() <= 8 && support.truncateToByte)
-    bits = support.truncateToByte(e.b, value, type);
-  if (!bits)
-    bits = type.isBF16() ? narrowToBF16(e, value)
-           : isa<Float8E8M0FNUType>(type)
-               ? narrowToExponent(e, value)
-               : narrowInSoftware(e, value, Format(type));
+  if (auto *truncate = findConversions(support, type, value).truncate)
+    bits = truncate(e.b, value, type);
+  else if (type.isBF16())
+    bits = narrowToBF16(e, value);
+  else if (isa<Float8E8M0FNUType>(type))
+    bits = narrowToExponent(e, value);
+  else
+    bits = narrowInSoftware(e, value, Format(type));
   return e.bitcast(e.cast<TruncIOp>(bits, e.b.getIntegerType(type.getWidth())),
                    type);
 }

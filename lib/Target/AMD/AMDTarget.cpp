@@ -205,12 +205,12 @@ LogicalResult AMDTarget::legalize(gpu::GPUModuleOp module) const {
   support.f16Conversion = true;
   support.f16Arithmetic = true;
   support.bf16Truncation = hasFeature(chip.name, "bf16-cvt-insts");
-  AMDFormats formats;
   if (hasFeature(chip.name, "fp8-conversion-insts"))
-    formats.fp8 =
-        chip.name == "gfx942" ? AMDFormats::Fp8::Fnuz : AMDFormats::Fp8::Ocp;
-  formats.hasFp4 = hasFeature(chip.name, "fp4-cvt-scale-insts");
-  addAMDConversions(support, formats);
+    support.fp8 = getAMDFp8Conversions();
+  // On later chips the same instructions mean the types of the OCP.
+  support.isFp8Fnuz = chip.name == "gfx942";
+  if (hasFeature(chip.name, "fp4-cvt-scale-insts"))
+    support.fp4 = getAMDFp4Conversions();
   if (failed(legalizeArithmetic(module, support)))
     return failure();
   // With LLVM's own exponential, a gate then needs no library.

@@ -68,23 +68,10 @@ static Value widenFp4(ImplicitLocOpBuilder &b, Value bytes, FloatType) {
   });
 }
 
-static bool hasFp8(AMDFormats formats, FloatType type) {
-  if (isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(type))
-    return formats.fp8 == AMDFormats::Fp8::Fnuz;
-  return isa<Float8E4M3FNType, Float8E5M2Type>(type) &&
-         formats.fp8 == AMDFormats::Fp8::Ocp;
+ByteConversions fuse::getAMDFp8Conversions() {
+  return {truncateToFp8, widenFp8};
 }
 
-void fuse::addAMDConversions(FloatSupport &support, AMDFormats formats) {
-  auto choose = [=](auto *fp8, auto *fp4) {
-    return [=](ImplicitLocOpBuilder &b, Value value, FloatType type) {
-      if (formats.hasFp4 && isa<Float4E2M1FNType>(type))
-        return fp4(b, value, type);
-      if (hasFp8(formats, type) && hasPairs(value))
-        return fp8(b, value, type);
-      return Value();
-    };
-  };
-  support.truncateToByte = choose(truncateToFp8, truncateToFp4);
-  support.widenByte = choose(widenFp8, widenFp4);
+ByteConversions fuse::getAMDFp4Conversions() {
+  return {truncateToFp4, widenFp4};
 }

@@ -7,16 +7,8 @@
 
 namespace mlir::fuse {
 
-/// Which narrow types a chip converts. The same instructions mean the FNUZ
-/// types on gfx942, and those of the OCP on later chips.
-struct AMDFormats {
-  enum class Fp8 : uint8_t { None, Fnuz, Ocp };
-
-  Fp8 fp8 = Fp8::None;
-  bool hasFp4 = false;
-};
-
-void addAMDConversions(FloatSupport &support, AMDFormats formats);
+ByteConversions getAMDFp8Conversions();
+ByteConversions getAMDFp4Conversions();
 
 } // namespace mlir::fuse
 

@@ -128,16 +128,10 @@ static Value widenFp4(ImplicitLocOpBuilder &b, Value bytes, FloatType type) {
 
 void fuse::addNVIDIAConversions(FloatSupport &support, unsigned chip,
                                 bool hasFp4) {
-  auto choose = [=](bool hasFp8, auto *fp8, auto *fp4) {
-    return [=](ImplicitLocOpBuilder &b, Value value, FloatType type) {
-      if (hasFp4 && isa<Float4E2M1FNType>(type))
-        return fp4(b, value, type);
-      if (hasFp8 && isa<Float8E4M3FNType, Float8E5M2Type>(type) &&
-          hasPairs(value))
-        return fp8(b, value, type);
-      return Value();
-    };
-  };
-  support.truncateToByte = choose(chip >= 89, truncateToFp8, truncateToFp4);
-  support.widenByte = choose(chip >= 90, widenFp8, widenFp4);
+  if (chip >= 89)
+    support.fp8.truncate = truncateToFp8;
+  if (chip >= 90)
+    support.fp8.widen = widenFp8;
+  if (hasFp4)
+    support.fp4 = {truncateToFp4, widenFp4};
 }
